@@ -219,7 +219,7 @@ def _in_file(source: Reference, base_dir: Path, splits: bool) -> Iterator[Writte
         name += f":{source.function}" if source.function else ""
         yield WrittenPrompt(source, Origin(path, line=0), id=name)
     elif source.suffix == ".csv":
-        from agentv_plugins.loaders.suites.reading.tables import read_table
+        from agentv_plugins.toolkit.tables.rows import read_table
 
         for line, row in read_table(path, ("prompt", "label")):
             body = _structured(row.get("prompt") or next(iter(row.values())))

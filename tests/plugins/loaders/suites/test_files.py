@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from agentv_core import SuiteError
-from agentv_plugins.loaders.suites.reading.tables import read_table
 from agentv_plugins.toolkit.files.documents import dump_yaml, parse_yaml
 from agentv_plugins.toolkit.files.references import split_reference
+from agentv_plugins.toolkit.tables.rows import read_table
 
 HEAD = "prompts: ['{{ q }}']\nproviders: [echo]\n"
 IN_ONE_FOLDER = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

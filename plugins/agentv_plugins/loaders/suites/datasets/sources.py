@@ -146,7 +146,7 @@ class Sources:
     def _table(self, path: Path, sheet: str) -> Written:
         from agentv_plugins.loaders.suites.datasets.columns import table_as_tests
         from agentv_plugins.loaders.suites.datasets.mentions import Mentions
-        from agentv_plugins.loaders.suites.reading.tables import DELIMITED, read_tables
+        from agentv_plugins.toolkit.tables.rows import DELIMITED, read_tables
 
         if path.suffix.lower() not in DELIMITED + SPREADSHEETS:
             kinds = "YAML, JSON, JSONL, CSV, XLSX, Python or JavaScript"

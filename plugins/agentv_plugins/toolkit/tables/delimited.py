@@ -10,8 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from agentv_core import Response
-from agentv_plugins.loaders.suites.reading.headers import SEARCHED, Rows, find_header
 from agentv_plugins.toolkit.files.references import PlacedError, shown
+from agentv_plugins.toolkit.tables.headers import SEARCHED, Rows, find_header
 
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*')
 _ESCAPED_CELL = re.compile(r'"(?:[^"]*+"")++[^"]*+"')

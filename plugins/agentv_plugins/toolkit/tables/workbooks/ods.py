@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 from zipfile import BadZipFile, ZipFile
 
-from agentv_plugins.loaders.suites.reading.workbooks.sheets import (
+from agentv_plugins.toolkit.tables.workbooks.sheets import (
     UNSAVED,
     Doubtful,
     Sheet,

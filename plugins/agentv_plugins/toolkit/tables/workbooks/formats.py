@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
-from agentv_plugins.loaders.suites.reading.workbooks.sheets import doubtful
+from agentv_plugins.toolkit.tables.workbooks.sheets import doubtful
 
 GENERAL = "General"
 _SYSTEM_DATE = "[$-F800]m/d/yyyy"

@@ -1,4 +1,4 @@
-"""CSV and spreadsheet files as rows of named cells, however they were saved."""
+"""Finds the header of a table, and gives each row under it by the names of its columns."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from agentv_core import Keys, SuiteError
-from agentv_plugins.loaders.suites.reading.delimited import delimited_rows
-from agentv_plugins.loaders.suites.reading.headers import (
+from agentv_plugins.toolkit.files.references import SPREADSHEETS, PlacedError, reading, shown
+from agentv_plugins.toolkit.tables.delimited import delimited_rows
+from agentv_plugins.toolkit.tables.headers import (
     SEARCHED,
     Rows,
     filled,
@@ -18,11 +19,11 @@ from agentv_plugins.loaders.suites.reading.headers import (
     is_special,
     plain,
 )
-from agentv_plugins.loaders.suites.reading.workbooks import open_sheets
-from agentv_plugins.loaders.suites.reading.workbooks.sheets import Doubtful, Sheet, address
-from agentv_plugins.toolkit.files.references import SPREADSHEETS, PlacedError, reading, shown
+from agentv_plugins.toolkit.tables.workbooks import open_sheets
+from agentv_plugins.toolkit.tables.workbooks.sheets import Doubtful, Sheet, address
 
 DELIMITED = (".csv", ".tsv")
+"""The endings of files whose cells are separated by a character."""
 _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|expected[ _-]?\w+")
 
 Named = Iterator[tuple[int, dict[str, str]]]

@@ -13,9 +13,9 @@ from typing import Any
 import xlrd
 from xlrd.compdoc import CompDocError
 
-from agentv_plugins.loaders.suites.reading.headers import Rows
-from agentv_plugins.loaders.suites.reading.workbooks import formats
-from agentv_plugins.loaders.suites.reading.workbooks.sheets import Sheet, failed, merged_down
+from agentv_plugins.toolkit.tables.headers import Rows
+from agentv_plugins.toolkit.tables.workbooks import formats
+from agentv_plugins.toolkit.tables.workbooks.sheets import Sheet, failed, merged_down
 
 DAMAGE = (xlrd.XLRDError, CompDocError, struct.error, IndexError, AssertionError)
 

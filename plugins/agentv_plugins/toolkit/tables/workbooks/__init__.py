@@ -10,9 +10,9 @@ from importlib import import_module
 from pathlib import Path
 
 from agentv_core import SuiteError
-from agentv_plugins.loaders.suites.reading.headers import Rows
-from agentv_plugins.loaders.suites.reading.workbooks.sheets import Sheet
 from agentv_plugins.toolkit.files.references import check_size, shown
+from agentv_plugins.toolkit.tables.headers import Rows
+from agentv_plugins.toolkit.tables.workbooks.sheets import Sheet
 
 _READERS = {".xlsx": "xlsx", ".xlsm": "xlsx", ".xls": "xls", ".ods": "ods"}
 

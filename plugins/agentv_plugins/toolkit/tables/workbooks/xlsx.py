@@ -16,9 +16,9 @@ from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from agentv_plugins.loaders.suites.reading.headers import Rows
-from agentv_plugins.loaders.suites.reading.workbooks import formats
-from agentv_plugins.loaders.suites.reading.workbooks.sheets import (
+from agentv_plugins.toolkit.tables.headers import Rows
+from agentv_plugins.toolkit.tables.workbooks import formats
+from agentv_plugins.toolkit.tables.workbooks.sheets import (
     UNSAVED,
     Sheet,
     check_cells,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from agentv_core import SuiteError
-from agentv_plugins.loaders.suites.reading.headers import Rows
+from agentv_plugins.toolkit.tables.headers import Rows
 
 MAX_CELLS = 50_000_000
 

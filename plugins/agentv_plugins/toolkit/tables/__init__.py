@@ -1,0 +1,1 @@
+"""CSV files and workbooks as rows of named cells, however they were saved."""
