@@ -42,6 +42,9 @@ class Finding(Record):
 
         test_id: str
         target: str = ""
+        prompt_label: str | None = None
+        repeat: int | None = None
+        """Which of the test's repeats it is, from 0, if the rule knows."""
         output: str = ""
         """The start of it."""
         note: str = ""

@@ -43,6 +43,8 @@ class EvaluationResult(Record):
     threshold: float | None = None
 
     suite: str = ""
+    test_index: int | None = None
+    """The test's place in its suite, from 0. Rows are stored in the order in which they ended."""
     description: str | None = None
     prompt_label: str = ""
     repeat: int = 0

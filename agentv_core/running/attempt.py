@@ -234,6 +234,7 @@ class Attempt:
             answered=answered,
             threshold=test.threshold,
             suite=case.suite,
+            test_index=case.test_index,
             description=test.description if test.id and test.description else None,
             prompt_label=case.prompt.label,
             repeat=case.repeat,

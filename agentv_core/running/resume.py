@@ -86,10 +86,11 @@ def _line(path: Path, offset: int) -> bytes:
 
 @dataclass(slots=True)
 class _Wanted:
-    """How many of today's cases have one key and repeat, and the gate of their test."""
+    """How many of today's cases have one key and repeat, and their test's gate and place."""
 
     repeats: int
     min_pass_rate: float | None
+    test_index: int
     group: str
     cases: int = 0
     selected: int = 0
@@ -112,7 +113,7 @@ class Resumption:
         for case in everything:
             name = (case.key, case.repeat)
             wanted = self._wanted.setdefault(
-                name, _Wanted(case.repeats, case.test.min_pass_rate, case.group)
+                name, _Wanted(case.repeats, case.test.min_pass_rate, case.test_index, case.group)
             )
             wanted.cases += 1
             if not select or select(case):
@@ -192,10 +193,12 @@ class Resumption:
             self._begun[row.test_id, row.input_key, row.repeat] = [(file, offset)]
 
     def _regate(self, row: EvaluationResult) -> bool:
-        """A verdict outlives a change in how often its test runs, or must pass."""
-        wanted, before = self._wanted[row.key, row.repeat], (row.repeats, row.min_pass_rate)
-        row.repeats, row.min_pass_rate = wanted.repeats, wanted.min_pass_rate
-        return before != (row.repeats, row.min_pass_rate)
+        """A verdict outlives a change in its test's place, or in how often it runs or must pass."""
+        wanted = self._wanted[row.key, row.repeat]
+        before = row.repeats, row.min_pass_rate, row.test_index
+        now = wanted.repeats, wanted.min_pass_rate, wanted.test_index
+        row.repeats, row.min_pass_rate, row.test_index = now
+        return before != now
 
     def apply(self, folder: RunFolder) -> None:
         """Set aside the rows that no longer stand. It is safe to kill at any point."""

@@ -112,6 +112,8 @@ class Run:
         """The results file."""
         self.problems: list[str] = []
         """The place and cause of each unreadable row in the last walk."""
+        self.baseline: Run | None = None
+        """An earlier run. Set it, and the HTML report shows what has changed since."""
         self._loader = loader or _OwnFormat()
 
     @property

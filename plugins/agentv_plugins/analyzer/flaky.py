@@ -10,6 +10,7 @@ from sys import getsizeof, intern
 from typing import Any, NamedTuple
 
 from agentv_core import EvaluationResult, Finding, Pool, Rule, clip
+from agentv_plugins.analyzer.diagnosis.marks import exhibit
 from agentv_plugins.analyzer.pooling import is_judged
 from agentv_plugins.analyzer.trees import wording
 
@@ -29,6 +30,7 @@ class _Verdict(NamedTuple):
 
 
 class _Repeat(NamedTuple):
+    number: int
     status: str
     answer: int | None
     """A hash of all that the target did. `None` if that was not stored."""
@@ -58,8 +60,14 @@ def _verdicts(row: EvaluationResult, *, quoted: bool) -> list[_Verdict]:
 
 
 def _exhibit(case: tuple[str, ...], repeat: _Repeat, note: str) -> Finding.Exhibit:
-    shown = clip(repeat.output)
-    return Finding.Exhibit(test_id=case[0], target=case[1], output=shown, note=clip(note))
+    return Finding.Exhibit(
+        test_id=case[0],
+        target=case[1],
+        prompt_label=case[2],
+        repeat=repeat.number,
+        output=clip(repeat.output),
+        note=clip(note),
+    )
 
 
 def _flaky(case: tuple[str, ...], repeats: int, **fields: Any) -> Finding:
@@ -146,7 +154,9 @@ class Flaky(Rule):
         if kept:
             self._room -= sum(map(getsizeof, (output, error, *chain.from_iterable(verdicts))))
         status = intern(row.status)
-        self._cases[case].append(_Repeat(status, answer, row.cached, output, error, verdicts))
+        self._cases[case].append(
+            _Repeat(row.repeat, status, answer, row.cached, output, error, verdicts)
+        )
 
     def findings(self, pools: Sequence[Pool]) -> Iterator[Finding]:
         copied: dict[str, None] = {}
@@ -201,10 +211,7 @@ class Votes(Rule):
                 note = ", ".join(
                     f"{v.name} {'passed' if v.passed else 'failed'} it" for v in voters
                 )
-                shown = clip(row.output[:_KEPT])
-                self._split[key].append(
-                    Finding.Exhibit(test_id=row.test_id, target=row.target, output=shown, note=note)
-                )
+                self._split[key].append(exhibit(row, note))
 
     def findings(self, pools: Sequence[Pool]) -> Iterator[Finding]:
         for key, cases in self._split.items():

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from agentv_core import Analysis, Finding, clip
 from agentv_plugins.analyzer.spending import savings, total
+from agentv_plugins.toolkit.display.spending import saved_by, saving
 from agentv_plugins.toolkit.display.wording import (
     counted,
-    dollars,
-    duration,
     markdown_text,
     printable,
 )
@@ -35,14 +34,6 @@ def tally(findings: Sequence[Finding]) -> str:
     return f"{counted(len(findings), 'finding')} ({listed})" if findings else "no findings"
 
 
-def _spent(saved: Finding.Savings) -> str:
-    parts = [counted(saved.calls, "judge call")] if saved.calls else []
-    parts += [counted(saved.tokens, "token")] if saved.tokens else []
-    parts += [dollars(saved.cost_usd)] if saved.cost_usd else []
-    parts += [duration(saved.duration_ms)] if saved.duration_ms else []
-    return ", ".join(parts)
-
-
 def _headlines(analysis: Analysis) -> Iterator[str]:
     size = counted(analysis.rows, "row") if analysis.rows else counted(analysis.tests, "test")
     yield f"{analysis.source}: {size}, {tally(analysis.findings)}"
@@ -54,7 +45,7 @@ def _headlines(analysis: Analysis) -> Iterator[str]:
         total(each.cost_usd for each in saved),
         total(each.duration_ms for each in saved),
     )
-    if spent := _spent(together):
+    if spent := saving(together):
         yield f"The upgrades would save {spent} in each uncached run."
     if not analysis.rows:
         yield "This is a suite. Analyze a run of it for replay, costs and flaky cases."
@@ -77,8 +68,8 @@ def _facts(finding: Finding) -> Iterator[tuple[str, str]]:
     for case in finding.cases:
         output = f"“{case.output}” " if case.output else ""
         yield "Case", f"{clip(case.test_id, 60)}: {output}{case.note}"
-    if finding.savings and (spent := _spent(finding.savings)):
-        yield "Saves", f"{'up to ' * (finding.kind == 'cost')}{spent} per run"
+    if saved := saved_by(finding):
+        yield "Saves", saved
     yield "Advice", finding.advice
 
 

@@ -88,6 +88,7 @@ class RowSuites:
         row = self._stored.row(test.offsets[case.repeat])
         case.repeats = row.repeats or case.repeats
         case.test_key, case.input_key = row.test_key, row.input_key
+        case.test_index = case.test_index if row.test_index is None else row.test_index
         row.min_pass_rate = test.min_pass_rate
         is_kept = all(isinstance(check, KeptVerdict) for check in test.checks)
         if is_kept and test.threshold == row.threshold:

@@ -77,5 +77,10 @@ def _opens_with_refusal(opening: str) -> bool:
 
 def exhibit(row: EvaluationResult, note: str = "") -> Finding.Exhibit:
     return Finding.Exhibit(
-        test_id=row.test_id, target=row.target, output=clip(row.output[:1000]), note=clip(note, 300)
+        test_id=row.test_id,
+        target=row.target,
+        prompt_label=row.prompt_label,
+        repeat=row.repeat,
+        output=clip(row.output[:1000]),
+        note=clip(note, 300),
     )

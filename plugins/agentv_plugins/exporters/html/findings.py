@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from agentv_core import Finding, Run, analyze, explain
-from agentv_plugins.toolkit.display import wording
+from agentv_plugins.toolkit.display import spending
 from agentv_plugins.toolkit.files.documents import dump_yaml
 
 _MOST = 100
@@ -40,18 +40,7 @@ def _shown(finding: Finding) -> dict[str, Any]:
         "replay": replay
         and replay.total
         and f"Agrees with the judge on {replay.agree:,} of {replay.total:,} stored outputs",
-        "savings": _savings(finding),
+        "savings": spending.saved_by(finding),
         "yaml": suggestion and dump_yaml(suggestion),
         "exhibits": [case.model_dump() for case in finding.cases],
     }
-
-
-def _savings(finding: Finding) -> str:
-    if not (saved := finding.savings):
-        return ""
-    parts = (
-        saved.calls and wording.counted(saved.calls, "judge call"),
-        saved.tokens and wording.counted(saved.tokens, "token"),
-        saved.cost_usd and wording.dollars(saved.cost_usd),
-    )
-    return ", ".join(part for part in parts if part)

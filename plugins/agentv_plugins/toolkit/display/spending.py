@@ -5,8 +5,8 @@ The target and its judges are kept apart, and a reply from the cache counts at i
 
 from __future__ import annotations
 
-from agentv_core import Spend, Totals
-from agentv_plugins.toolkit.display.wording import counted, mean_time, money
+from agentv_core import Finding, Spend, Totals
+from agentv_plugins.toolkit.display.wording import counted, dollars, duration, mean_time, money
 
 
 def price(spend: Spend) -> str:
@@ -73,6 +73,22 @@ def is_metered(totals: Totals) -> bool:
         spend.known_cost_usd or spend.unpriced or spend.cached_cost_usd or spend.cached_unpriced
         for spend in _parties(totals).values()
     )
+
+
+def saving(saved: Finding.Savings) -> str:
+    """The calls, tokens, money and time that a run would no longer spend."""
+    parts = [counted(saved.calls, "judge call")] if saved.calls else []
+    parts += [counted(saved.tokens, "token")] if saved.tokens else []
+    parts += [dollars(saved.cost_usd)] if saved.cost_usd else []
+    parts += [duration(saved.duration_ms)] if saved.duration_ms else []
+    return ", ".join(parts)
+
+
+def saved_by(finding: Finding) -> str:
+    """What acting on a finding saves, or nothing. A `cost` finding gives only an upper bound."""
+    if not (finding.savings and (saved := saving(finding.savings))):
+        return ""
+    return f"{'up to ' * (finding.kind == 'cost')}{saved} per run"
 
 
 def _replies(spend: Spend) -> int:

@@ -13,7 +13,7 @@ function findingBody(finding) {
     ["Advice", finding.advice],
     ["Suggestion", finding.yaml && block(finding.yaml.trimEnd())],
     ["Replay", finding.replay],
-    ["Saves per run", finding.savings],
+    ["Saves", finding.savings],
     ["Cases", exhibits.length && exhibits],
     ["Tests", links.length && el("div.chips", links, more > 0 && el("small", `and ${digits(more)} more`))],
   ]);
