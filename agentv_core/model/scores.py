@@ -85,6 +85,8 @@ class CriterionResult(Record):
     required: bool = False
     score: Share | None = None
     """Partial credit: a 0-10 band divided by ten."""
+    min_score: Share | None = None
+    """The `score` that a required criterion had to reach."""
     id: str | None = None
 
     @property

@@ -24,9 +24,10 @@ from agentv_core.running.planning import cases, plan
 from agentv_core.running.resume import Keep, Resumption, resumed_options
 from agentv_core.running.runner import Runner
 from agentv_core.running.stages import execute, stage
+from agentv_core.storage.history import find_run, new_run_path
 from agentv_core.storage.journal import UNGRADED
 from agentv_core.storage.run import Run, find_exporter, require_not_among
-from agentv_core.storage.run_folder import RunFolder, latest_run, new_run_path
+from agentv_core.storage.run_folder import RunFolder
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case
@@ -44,9 +45,7 @@ class Evaluation:
         self.unfinished: str | None = None
         """Why the run lacks cases even once all that are planned have run."""
         self.resumes = any(options.get(k) for k in ("resume", "retry_errors", "retry_failures"))
-        self.folder = Path(
-            options.get("run_dir") or (latest_run if self.resumes else new_run_path)()
-        )
+        self.folder = Path(options.get("run_dir") or (find_run if self.resumes else new_run_path)())
         self._given = resumed_options(self.folder, suites, options) if self.resumes else options
         self.options = settle(self._given, suites)
         if select := self.options.get("select"):
@@ -129,7 +128,7 @@ class Evaluation:
         return Summary(
             run_id=self.folder.resolve().name,
             state="running",
-            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             suites=[_describe(suite) for suite in self.suites],
             planned=self.plan.total,
             min_pass_rate=given.get("min_pass_rate"),

@@ -15,9 +15,10 @@ from agentv_core.model.results import EvaluationResult
 from agentv_core.model.summary import Summary
 from agentv_core.running.options import RunOptions
 from agentv_core.running.turns import can_go_on
+from agentv_core.storage.history import RESULTS, SUMMARY
 from agentv_core.storage.journal import FILES, GRADING, UNGRADED, changed_users, file_uses
 from agentv_core.storage.migration import read_row
-from agentv_core.storage.run_folder import RESULTS, SUMMARY, RunFolder
+from agentv_core.storage.run_folder import RunFolder
 from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case
 

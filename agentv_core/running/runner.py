@@ -12,8 +12,8 @@ from agentv_core.model.results import EvaluationResult
 from agentv_core.running.attempt import Attempt
 from agentv_core.running.groups import Group
 from agentv_core.running.options import RunOptions
+from agentv_core.storage.history import CACHE
 from agentv_core.storage.journal import Journal
-from agentv_core.storage.run_folder import CACHE
 from agentv_core.suites.test import Case, has_rivals
 
 

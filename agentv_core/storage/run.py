@@ -17,9 +17,10 @@ from agentv_core.common.errors import AgentVError
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
 from agentv_core.model.summary import Summary
 from agentv_core.plugins.registry import registry
+from agentv_core.storage.history import RESULTS, SUMMARY, find_run, run_folders
 from agentv_core.storage.journal import FILES, GRADING, UNGRADED, changed_users, file_uses
 from agentv_core.storage.migration import read_row
-from agentv_core.storage.run_folder import RESULTS, SUMMARY, SUPERSEDED, latest_run
+from agentv_core.storage.run_folder import SUPERSEDED
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.loader import Loader
 
@@ -116,6 +117,31 @@ class Run:
         """An earlier run. Set it, and the HTML report shows what has changed since."""
         self._loader = loader or _OwnFormat()
 
+    @classmethod
+    def history(cls, suite: str | None = None) -> list[Run]:
+        """The runs that were started from the working folder, the latest first.
+
+        With `suite`, which is a suite's name or path, only the runs that had that suite.
+        """
+        runs = [cls(folder / RESULTS) for folder in run_folders()]
+        return [run for run in runs if suite is None or run._has_suite(suite)]
+
+    def _has_suite(self, name: str) -> bool:
+        suites = self.saved_summary.suites
+        paths = [Path(suite.path).resolve() for suite in suites if suite.path]
+        return name in (suite.name for suite in suites) or Path(name).resolve() in paths
+
+    def earlier(self) -> list[Run]:
+        """The runs in `history` that had the same suites and came before, the latest first."""
+        own = self.saved_summary
+        names = {suite.name for suite in own.suites}
+        return [
+            run
+            for run in self.history()
+            if {suite.name for suite in run.saved_summary.suites} == names
+            and (run.saved_summary.started or "") < (own.started or "")
+        ]
+
     @property
     def folder(self) -> Path:
         """The folder that holds the results file."""
@@ -131,6 +157,15 @@ class Run:
     def records(self) -> list[dict[str, Any]]:
         """The rows as plain dictionaries, ready for `pandas.DataFrame`."""
         return [row.model_dump() for row in self.rows()]
+
+    @cached_property
+    def saved_summary(self) -> Summary:
+        """The summary as the run left it, for listing many runs without reading their rows.
+
+        Gate on `summary` instead, which is checked against the rows.
+        """
+        stored = self._loader.summary(self.path)
+        return stored if stored and stored.totals.cases else self.summary
 
     @cached_property
     def summary(self) -> Summary:
@@ -221,12 +256,16 @@ def find_exporter(path: Path) -> Exporter:
 
 
 def open_run(source: str | os.PathLike[str] | Run | None = None) -> Run:
-    """A run folder or a results file of any known kind. By default, the latest run."""
+    """Open a run folder, or a results file of any known kind.
+
+    A `source` that is not a path is `latest`, which is the default, `previous`, or the start of
+    the id of a run in `Run.history()`.
+    """
     if isinstance(source, Run):
         return source
-    path = latest_run() if source is None else Path(source)
+    path = find_run() if source is None else Path(source)
     if not path.exists():
-        raise AgentVError(f"{path} does not exist")
+        path = find_run(path)
     if path.name == SUMMARY and path.with_name(RESULTS).is_file():
         path = path.parent
     if (path / RESULTS).is_file():

@@ -1,9 +1,8 @@
-"""The folder that one run writes, and the `.agentv` folder around it."""
+"""The folder that one run writes."""
 
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
@@ -13,41 +12,10 @@ from typing import BinaryIO
 
 from agentv_core.common.errors import AgentVError
 from agentv_core.model.summary import Summary
+from agentv_core.storage.history import RESULTS, SUMMARY, note_run
 from agentv_core.storage.journal import FILES, UNGRADED
 
-HOME = Path(".agentv")
-CACHE = HOME / "cache"
-RESULTS = "results.jsonl"
-SUMMARY = "summary.json"
 SUPERSEDED = "superseded.jsonl"
-
-_LATEST = HOME / "latest"
-# Not `*`: people keep providers and templates in this folder too, and commit them.
-_IGNORED = ("/results/", "/cache/", "/latest", "/.gitignore")
-
-
-def new_run_path() -> Path:
-    return HOME / "results" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
-
-
-def latest_run() -> Path:
-    """The folder of the run that was last started from the working folder."""
-    if _LATEST.is_file() and (path := Path(_LATEST.read_text("utf-8"))).is_dir():
-        return path
-    runs = list(HOME.glob(f"results/*/{RESULTS}"))
-    if not runs:
-        raise AgentVError(f"there is no run under {HOME / 'results'}; run `agentv eval` first")
-    return max(runs, key=lambda results: results.stat().st_mtime).parent
-
-
-def _note_latest(path: Path) -> None:
-    HOME.mkdir(exist_ok=True)
-    with (HOME / ".gitignore").open("a+", encoding="utf-8") as ignore:
-        ignore.seek(0)
-        present = ignore.read().split()
-        if missing := [line for line in _IGNORED if line not in present]:
-            ignore.write("\n".join(["", *missing, ""] if present else [*missing, ""]))
-    _LATEST.write_text(str(path), "utf-8")
 
 
 class RunFolder:
@@ -71,7 +39,7 @@ class RunFolder:
             (path / name).unlink(missing_ok=True)
         self._file = FileIO(self.results, "a")
         with suppress(OSError):  # the working folder may be read-only
-            _note_latest(path)
+            note_run(path)
 
     def _objection(self, resume: bool) -> str | None:
         for name in (RESULTS, SUMMARY, UNGRADED, FILES):

@@ -16,7 +16,7 @@ from agentv_core import (
     grade,
     to_text,
 )
-from agentv_plugins.testing.tree import tree
+from agentv_plugins.toolkit.display.tree import tree
 
 _AWKWARD = ("", " \n", "→ 雪 {{ x }} <b>\0")
 

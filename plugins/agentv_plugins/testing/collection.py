@@ -28,7 +28,7 @@ from agentv_core import (
     registry,
     run_sync,
 )
-from agentv_plugins.testing.tree import tree
+from agentv_plugins.toolkit.display.tree import tree
 
 
 def collect(path: Path, parent: pytest.Collector, patterns: Sequence[str]) -> SuiteFile | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -32,7 +33,8 @@ class ResumableCommand(click.Command):
         replaced = given.keys() | (_SUITES if _SUITES & given.keys() else set())
         if _RESUMING & given.keys():
             with suppress(AgentVError):  # that there is no run is reported later
-                run = open_run(given.get("run_dir"))
+                folder = given.get("run_dir")
+                run = open_run(folder and Path(folder).absolute())
                 before = recall(run.folder)
                 # To resume a run that has all its selected cases is to ask for the others.
                 if _RESUMING & given.keys() == {"resume"} and run.summary.state == "complete":

@@ -16,7 +16,7 @@ from agentv_plugins.toolkit.commands.flags import option, pairs, together
 from agentv_plugins.toolkit.data.patterns import matches
 
 Select = Callable[[Case], bool]
-_RUN = click.Path(exists=True, path_type=Path)
+_RUN = click.Path(path_type=Path)
 
 
 def _span(_ctx: click.Context, _param: click.Parameter, text: str | None) -> range | None:

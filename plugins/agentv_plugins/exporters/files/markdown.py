@@ -141,10 +141,7 @@ def _case(row: EvaluationResult) -> str:
 
 
 def _reasons(row: EvaluationResult) -> list[str]:
-    reasons = wording.shortfalls(row)
-    lines = [_text(reason, 400) for reason in reasons[:_MOST_REASONS]]
-    if len(reasons) > _MOST_REASONS:
-        lines.append(f"and {len(reasons) - _MOST_REASONS:,} more")
+    lines = [_text(reason, 400) for reason in wording.shortfalls(row, _MOST_REASONS)]
     if row.answered:
         lines.append(f"output: {_text(row.output, 200) or '*empty*'}")
     return lines

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from agentv_core import EvaluationResult, clip, to_text
+from agentv_core import EvaluationResult, SubScore, clip, to_text
 from agentv_plugins.toolkit.display.console import say_wrapped
+from agentv_plugins.toolkit.display.deciding import deciders
 from agentv_plugins.toolkit.display.wording import column, counted, shortfalls
 
 FAILURES_SHOWN = 15
@@ -30,8 +31,8 @@ class FailureList:
             if len(self.shown) < FAILURES_SHOWN:
                 # Read back as it was stored, so that no secret is cut in two before it is masked.
                 self.shown.append(EvaluationResult.model_validate_json(row.to_line()))
-            for node in row.subscores:
-                if node.weight and not node.satisfied:
+            for node in deciders(row):
+                if isinstance(node, SubScore):
                     name = node.metric or node.description or node.name
                     if name in self.failing_checks or len(self.failing_checks) < _MOST_COUNTED:
                         self.failing_checks[name] += 1
@@ -65,11 +66,8 @@ class FailureList:
         say_wrapped("Failures", "red", bold=True)
         for row in self.shown:
             say_wrapped(f"  ✗ {_title(row, several_columns)}", "red")
-            lines = shortfalls(row)
-            for line in lines[:_LINES_PER_CASE]:
+            for line in shortfalls(row, _LINES_PER_CASE):
                 say_wrapped(f"      {line}")
-            if len(lines) > _LINES_PER_CASE:
-                say_wrapped(f"      … and {len(lines) - _LINES_PER_CASE:,} more")
             say_wrapped(f"      output: {clip(row.output, 110) or '(empty)'}", "bright_black")
         if (others := self.failed - len(self.shown)) > 0:
             say_wrapped(f"  … and {others:,} more. The checks that failed most:")

@@ -16,7 +16,15 @@ from agentv_core import (
     Summary,
     Totals,
     clip,
-    reaches,
+)
+from agentv_plugins.toolkit.display.deciding import (
+    Whole,
+    counted_parts,
+    deciders,
+    mark_name,
+    misses_mark,
+    needs_all,
+    score_of,
 )
 
 _WIDTH = 300
@@ -178,15 +186,36 @@ def case_name(row: EvaluationResult) -> str:
     return f"{row.test_id} (repeat {row.repeat + 1})" if repeated else row.test_id
 
 
-def shortfalls(row: EvaluationResult) -> list[str]:
-    """One printable line for each check that made the case fail or err."""
-    if row.status == "error":
-        lines = list(_errors(row.subscores, "")) or [_line("", row.error or "no verdict")]
-    elif row.status == "fail":
-        lines = [*_missed("", row.score, row.threshold), *_failures(row.subscores, "")]
-    else:
+def shortfalls(row: EvaluationResult, most: int | None = None) -> list[str]:
+    """Why a case failed or erred, in printable lines, of which the first names the deciding check.
+
+    There is a line for each check that counted against the case, up to `most`. Then there is one
+    for each rule that applied, unless it was only that every check must pass.
+    """
+    if row.status not in ("fail", "error"):
         return []
-    return lines or ["failed, and no reason was stored"]
+    checks: list[str] = []
+    rules: list[str] = []
+    for path, part in _blamed(row, ""):
+        if isinstance(part, CriterionResult):
+            checks.append(_unmet(path, part))
+        elif not deciders(part):
+            checks.append(_own_fault(path, part))
+        elif part.error is None and (text := _breach(part)):
+            rules.append(_line(path, text))
+    if most is not None and len(checks) > most:
+        checks[most:] = [f"… and {len(checks) - most:,} more"]
+    return checks + rules[:most]
+
+
+def _blamed(whole: Whole, path: str) -> Iterator[tuple[str, Whole | CriterionResult]]:
+    yield path, whole
+    for part in deciders(whole):
+        if isinstance(part, CriterionResult):
+            yield path, part
+        else:
+            name = part.name or part.type or "check"
+            yield from _blamed(part, f"{path} › {name}" if path else name)
 
 
 def _line(path: str, expected: str | None, why: str | None = None) -> str:
@@ -195,56 +224,56 @@ def _line(path: str, expected: str | None, why: str | None = None) -> str:
     return printable(f"{clip(path, _WIDTH)}: {said}" if path else said)
 
 
-def _path(above: str, node: SubScore) -> str:
-    name = node.name or node.type or "check"
-    return f"{above} › {name}" if above else name
+def _below(score: float, mark: str, least: float) -> str:
+    shown = number(score) if round(score, 2) < least else f"{score:.9g}"
+    return f"score {shown} is below the {mark} of {least:g}"
 
 
-def _errors(nodes: Sequence[SubScore], above: str) -> Iterator[str]:
-    for node in nodes:
-        if node.error is not None:
-            path = _path(above, node)
-            yield from list(_errors(node.children or (), path)) or [_line(path, node.error)]
-
-
-def _below(score: float | None, threshold: float | None) -> str | None:
-    if score is None or threshold is None or reaches(score, threshold):
+def _missed(whole: Whole) -> str | None:
+    if whole.threshold is None or not misses_mark(whole):
         return None
-    shown = number(score) if round(score, 2) < threshold else f"{score:.9g}"
-    return f"score {shown} is below the threshold of {threshold:g}"
+    return _below(score_of(whole), mark_name(whole), whole.threshold)
 
 
-def _missed(path: str, score: float | None, threshold: float | None) -> list[str]:
-    return [_line(path, text)] if (text := _below(score, threshold)) else []
+def _breach(whole: Whole) -> str | None:
+    """How the parts that decided broke the rule of their test, set or rubric."""
+    parts = counted_parts(whole)
+    said = [_missed(whole)] if len(parts) > 1 or isinstance(parts[0], SubScore) else []
+    if isinstance(whole, SubScore) and whole.children:
+        if whole.aggregation is None:
+            said.append(whole.reason)
+        elif whole.aggregation not in ("weighted", "all"):
+            met = sum(part.satisfied for part in parts)
+            said.append(f"{met} of {len(parts)} passed, combined by '{whole.aggregation}'")
+    has_optional = not needs_all(whole) and not all(part.required for part in parts)
+    if (first := deciders(whole)[0]).required and not first.satisfied and has_optional:
+        noun = "check must pass" if isinstance(first, SubScore) else "criterion must be met"
+        said.insert(0, f"a required {noun}, whatever the score")
+    return "; ".join(filter(None, said))
 
 
-def _failures(nodes: Sequence[SubScore], above: str) -> Iterator[str]:
-    for node in nodes:
-        if node.weight and not node.satisfied:
-            yield from _explained(node, _path(above, node))
+def _own_fault(path: str, whole: Whole) -> str:
+    if whole.error is not None:
+        return _line(path, whole.error or "no verdict")
+    if isinstance(whole, EvaluationResult):
+        lack = "no verdict" if whole.status == "error" else "failed, and no reason was stored"
+        return _missed(whole) or lack
+    if whole.weight < 0:
+        return _line(path, f"penalty incurred: {whole.description or whole.type}", whole.reason)
+    if whole.passed:
+        return _line(path, f"passed, but with a score of {number(whole.value)}", whole.reason)
+    expected = whole.description and f"expected: {whole.description}"
+    if whole.negated:
+        missed = _missed(whole) if mark_name(whole) == "min_score" else None
+        expected = expected or "expected not to pass"
+    else:
+        missed = _missed(whole)
+    return _line(path, expected, "; ".join(filter(None, (missed, whole.reason))))
 
 
-def _explained(node: SubScore, path: str) -> list[str]:
-    score = node.value if node.raw_value is None else node.raw_value
-    if node.weight < 0:
-        return [_line(path, f"penalty incurred: {node.description or node.type}", node.reason)]
-    expected = node.description and f"expected: {node.description}"
-    # A negated node fails because what is inside it held, so its parts show nothing amiss.
-    if node.negated:
-        return [_line(path, expected or "expected not to pass", node.reason)]
-    if node.aggregation == "majority" and expected and node.reason:  # votes on one question
-        return [_line(path, expected, node.reason)]
-    unmet = [_unmet(path, c) for c in node.criteria or () if c.weight and not c.satisfied]
-    if inside := [*unmet, *_failures(node.children or (), path)]:
-        if node.children and node.aggregation not in (None, "weighted", "all"):
-            count = f"{sum(c.satisfied for c in node.children)} of {len(node.children)} passed"
-            return [_line(path, f"{count}, combined by '{node.aggregation}'"), *inside]
-        several = node.children or len(node.criteria or ()) > 1
-        return [*(_missed(path, score, node.threshold) if several else ()), *inside]
-    why = "; ".join(filter(None, (_below(score, node.threshold), node.reason)))
-    return [_line(path, expected, why)]
-
-
-def _unmet(path: str, criterion: CriterionResult) -> str:
-    label = "penalty incurred" if criterion.weight < 0 else "not met"
-    return _line(path, f"{label}: {criterion.criterion}", criterion.reason)
+def _unmet(path: str, line: CriterionResult) -> str:
+    label = "penalty incurred" if line.weight < 0 else "partly met" if line.passed else "not met"
+    missed = None
+    if line.score is not None and line.min_score is not None and not line.passed:
+        missed = _below(line.score, "min_score", line.min_score)
+    return _line(path, f"{label}: {line.criterion}", "; ".join(filter(None, (missed, line.reason))))

@@ -166,6 +166,7 @@ class Item(BaseModel):
             reason=reason,
             required=self.decides and gate is not None and bool(gate or self.bands),
             score=score,
+            min_score=None if score is None else gate,
             id=self.id,
         )
 

@@ -22,7 +22,10 @@ def test_only_checks_that_decided_are_named_and_by_their_path():
 
 def test_a_missed_threshold_is_stated():
     row = case("t", "a", [contains("a"), contains("b")], threshold=0.9)
-    assert wording.shortfalls(row)[0] == "score 0.50 is below the threshold of 0.9"
+    assert wording.shortfalls(row) == [
+        "contains-2: expected: Output contains 'b'",
+        "score 0.50 is below the threshold of 0.9",
+    ]
 
 
 def test_a_negated_set_is_not_blamed_on_its_members():
@@ -34,9 +37,9 @@ def test_a_negated_set_is_not_blamed_on_its_members():
 def test_split_votes_and_unmet_criteria_are_shown():
     votes = [rubric(name, kind=name == "a") for name in "abc"]
     assert wording.shortfalls(with_nodes("t", aggregate("majority", votes))) == [
-        "majority: 1 of 3 passed, combined by 'majority'",
         "majority › b: not met: kind — about kind",
         "majority › c: not met: kind — about kind",
+        "majority: 1 of 3 passed, combined by 'majority'",
     ]
 
 
