@@ -51,7 +51,7 @@ def storable(value: object, instead: str | None = TOO_DEEP) -> Any:
         return instead
 
 
-def storable_fields(fields: dict[str, Any]) -> dict[str, Any]:
+def storable_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: v if type(v) is str else storable(v) for name, v in fields.items()}
 
 

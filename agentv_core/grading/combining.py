@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
-from agentv_core.model.scores import BLANK, SubScore, clamp, extreme, reaches, trusted_node
+from agentv_core.model.scores import BLANK, SubScore, clamp, extreme, inherit, reaches, trusted_node
 from agentv_core.plugins.registry import registry
 
 Aggregator = Callable[[Sequence[SubScore], float | None], SubScore]
@@ -50,10 +50,13 @@ def combine_weighted(
     """The weighted mean. Without a threshold, every child of non-zero weight must pass."""
     children = SubScore.unique_names(subscores)
     value, passed = weigh(children, threshold)
-    verdict = {"value": value, "passed": passed, "threshold": threshold}
     if fields or not children or not (threshold is None or 0 <= threshold <= 1):
-        return _parent("weighted", children, **verdict, **fields)
-    return trusted_node(_WEIGHTED | {**verdict, "children": children, "metadata": {}})
+        return _parent(
+            "weighted", children, value=value, passed=passed, threshold=threshold, **fields
+        )
+    fields = _WEIGHTED.copy()
+    fields.update(value=value, passed=passed, threshold=threshold, children=children, metadata={})
+    return trusted_node(inherit(fields))
 
 
 def _combine_extreme(

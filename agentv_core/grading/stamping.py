@@ -10,7 +10,14 @@ from typing import Any
 from agentv_core.calling.session import UnusableReplyError
 from agentv_core.common.errors import NoVerdictError, explain
 from agentv_core.common.text import clip
-from agentv_core.model.scores import BLANK, DEFAULT_THRESHOLD, SubScore, reaches, trusted_node
+from agentv_core.model.scores import (
+    BLANK,
+    DEFAULT_THRESHOLD,
+    SubScore,
+    inherit,
+    reaches,
+    trusted_node,
+)
 from agentv_core.model.target import Response, Target, total
 
 _VERDICTS = [
@@ -49,7 +56,7 @@ class Stamp:
         if score is True or score is False:
             return _VERDICTS[score]
         if isinstance(score, SubScore):
-            if "passed" in score.model_fields_set or self.threshold is None:
+            if self.threshold is None or "passed" in score.__pydantic_fields_set__:
                 return score
             verdict = {"passed": reaches(score.value, self.threshold), "threshold": self.threshold}
             return score.model_copy(update=verdict)
@@ -66,6 +73,8 @@ class Stamp:
     def _on_node(self, node: SubScore) -> Fields:
         fields = node.__dict__ | self.labels
         fields["metadata"] = fields["metadata"].copy()
+        if fields["children"]:
+            inherit(fields)
         if fields["error"] is not None:
             return fields | {"passed": False}
         if fields["raised"] and (self.negate or not node.children):

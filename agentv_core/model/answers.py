@@ -17,7 +17,7 @@ _WORDED_REFUSALS = ("refusal", "guardrail_intervened")
 
 def require_whole(reply: Response) -> None:
     """Raise for a reply that was broken off, or whose output is neither text nor data."""
-    ending = reply.ending
+    ending = reply.finish_reason and reply.ending
     if ending == "broken" or (ending == "filter" and not _is_refusal(reply)):
         raise NoVerdictError(
             f"the reply was broken off; its finish reason is {reply.finish_reason}"

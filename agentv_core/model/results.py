@@ -11,7 +11,7 @@ from agentv_core.common.secrets import redact
 from agentv_core.common.text import json_safe, storable
 from agentv_core.model.identity import is_derived, output_hash
 from agentv_core.model.messages import Message, ToolCall
-from agentv_core.model.scores import JsonObject, Record, SubScore, Usage
+from agentv_core.model.scores import JsonObject, Record, SubScore, Usage, trusting
 from agentv_core.model.target import Call, Response
 
 FORMAT_VERSION = 2
@@ -166,3 +166,16 @@ class EvaluationResult(Record):
             row = EvaluationResult.model_validate_json(row.to_json())
             line = row.to_json()  # whose `output_hash` is now of the masked text
         return row, line[:-1] + b',"score":null}\n' if self.score is None else line + b"\n"
+
+
+_BLANK = {name: field.default for name, field in EvaluationResult.model_fields.items()}
+_trusted_row = trusting(EvaluationResult)
+
+
+def assembled(valid: dict[str, Any], **free_form: Any) -> EvaluationResult:
+    """A row from fields that are valid already, and from others that may hold anything."""
+    row = _trusted_row(_BLANK | valid)
+    for name, value in free_form.items():
+        if value is not None:
+            EvaluationResult.__pydantic_validator__.validate_assignment(row, name, value)
+    return row

@@ -5,16 +5,18 @@ from __future__ import annotations
 import json
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from operator import not_
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 from pydantic_core import PydanticSerializationError
 
 from agentv_core.common.secrets import holds_secret, redact
 from agentv_core.common.text import json_safe, storable_fields
+
+R = TypeVar("R", bound=BaseModel)
 
 DEFAULT_THRESHOLD = 0.8
 """The pass mark for a bare score when the check names none."""
@@ -151,7 +153,7 @@ class SubScore(Record):
             if self.aggregation is not None:
                 raise ValueError("a node with an aggregation needs children")
             return self
-        _inherit(self.__dict__)
+        inherit(self.__dict__)
         if self.aggregation in ("any", "all") and not self.negated and self.error is None:
             expected = extreme(self.children, highest=self.aggregation == "any")
             if abs(self.value - expected) > 0.01:
@@ -236,30 +238,30 @@ def _named_totals(nodes: Sequence[SubScore]) -> dict[str, tuple[float, float]]:
         if not (fields["metric"] or fields["children"] or fields["named_scores"]):
             continue
         own = _named_totals(children) if (children := fields["children"]) else {}
-        if node.error is None:
-            for name, score in (node.named_scores or {}).items():
-                own[name] = (score, 1)
-            if node.metric:
-                own[node.metric] = (node.value if node.raw_value is None else node.raw_value, 1)
-        scale = abs(node.weight) or 1
+        if fields["error"] is None:
+            if fields["named_scores"]:
+                own |= {name: (score, 1) for name, score in fields["named_scores"].items()}
+            if metric := fields["metric"]:
+                own[metric] = (fields["value" if fields["raw_value"] is None else "raw_value"], 1)
+        scale = abs(fields["weight"]) or 1
         for name, (total, weight) in own.items():
             before = totals.get(name, (0, 0))
             totals[name] = (before[0] + total * scale, before[1] + weight * scale)
     return totals
 
 
-def _inherit(fields: dict[str, Any]) -> None:
+def inherit(fields: dict[str, Any]) -> dict[str, Any]:
     """An error or a throw among a node's children is its own."""
-    for child in fields["children"]:
-        if child.error is not None and fields["error"] is None:
-            fields["error"], fields["passed"] = child.error, False
-        if child.raised:
+    for child in map(vars, fields["children"]):
+        if child["error"] is not None and fields["error"] is None:
+            fields["error"], fields["passed"] = child["error"], False
+        if child["raised"]:
             fields["raised"] = True
+    return fields
 
 
 BLANK = {**dict.fromkeys(SubScore.model_fields), "name": "", "type": "", "weight": 1.0}
 """A node's fields, but for its `value`, `passed` and `metadata`."""
-_ALL_FIELDS = set(BLANK)
 _set_fields, _set_given, _set_extra, _set_private = (
     vars(BaseModel)[slot].__set__
     for slot in (
@@ -271,16 +273,22 @@ _set_fields, _set_given, _set_extra, _set_private = (
 )
 
 
-def trusted_node(fields: dict[str, Any]) -> SubScore:
-    """A node from fields that are all there and valid. Validating would outweigh most checks."""
-    if fields["children"]:
-        _inherit(fields)
-    node = object.__new__(SubScore)
-    _set_fields(node, fields)
-    _set_given(node, _ALL_FIELDS)
-    _set_extra(node, None)
-    _set_private(node, None)
-    return node
+def trusting(model: type[R]) -> Callable[[dict[str, Any]], R]:
+    """Makes records of fields that are all there and valid. Validating outweighs most checks."""
+    names, new = set(model.model_fields), object.__new__
+
+    def trusted(fields: dict[str, Any]) -> R:
+        record = new(model)
+        _set_fields(record, fields)
+        _set_given(record, names)
+        _set_extra(record, None)
+        _set_private(record, None)
+        return record
+
+    return trusted
+
+
+trusted_node = trusting(SubScore)
 
 
 def extreme(children: Sequence[SubScore], *, highest: bool) -> float:

@@ -10,13 +10,14 @@ from typing import Any
 from agentv_core.calling.session import Session
 from agentv_core.common.errors import NoVerdictError, explain
 from agentv_core.common.secrets import remember_keys_in
+from agentv_core.common.text import storable_fields
 from agentv_core.common.threads import in_thread, pass_on_stop
 from agentv_core.common.tracking import listener
 from agentv_core.grading.combining import weigh
 from agentv_core.grading.context import Context
 from agentv_core.grading.grader import Grader, grade_all
 from agentv_core.model.answers import require_answer, require_whole
-from agentv_core.model.results import EvaluationResult
+from agentv_core.model.results import EvaluationResult, assembled
 from agentv_core.model.scores import SubScore
 from agentv_core.model.target import Call, Request, Response, total
 from agentv_core.plugins.lifecycle import managers, within
@@ -189,11 +190,10 @@ class Attempt:
         if nodes and error is None:
             score, passed = weigh(nodes, test.threshold)
             status = "pass" if passed else "fail"
-        row = self._row(status, error, score)
+        row = self._row(status, error)
         named = SubScore.by_metric(nodes)
-        # These are valid already, and checking each node again would take longer than its check.
-        row.__dict__.update(
-            subscores=nodes, named_scores=named, file_changes=changes, kept_files=kept
+        vars(row).update(
+            score=score, subscores=nodes, named_scores=named, file_changes=changes, kept_files=kept
         )
         return row
 
@@ -212,7 +212,7 @@ class Attempt:
         )
         return [next(together if check.compares else alone) for check in checks]
 
-    def _row(self, status: Any, error: str | None, score: float | None = None) -> EvaluationResult:
+    def _row(self, status: Any, error: str | None) -> EvaluationResult:
         case, ctx = self.case, self.ctx
         test, prompt, response, output = case.test, ctx.prompt, ctx.response, ctx.output
         if not (answered := response is not _NOTHING) and ctx.calls:
@@ -224,45 +224,49 @@ class Attempt:
             output = ctx.turns[-1].output
         said = vars(response)  # a model's attributes are slow to read
         same = isinstance(raw := said["output"], str) and raw == output
-        return EvaluationResult(
-            test_id=case.test_id,
-            target=case.target.label,
-            status=status,
-            score=score,
-            output=output,
-            error=error,
-            answered=answered,
-            threshold=test.threshold,
-            suite=case.suite,
-            test_index=case.test_index,
-            description=test.description if test.id and test.description else None,
-            prompt_label=case.prompt.label,
-            repeat=case.repeat,
-            repeats=case.repeats,
-            min_pass_rate=test.min_pass_rate,
-            prompt=prompt.text,
+        valid = {
+            "test_id": case.test_id,
+            "target": case.target.label,
+            "status": status,
+            "output": output,
+            "named_scores": {},
+            "subscores": [],
+            "error": error,
+            "answered": answered,
+            "threshold": test.threshold,
+            "suite": case.suite,
+            "test_index": case.test_index,
+            "description": test.description if test.id and test.description else None,
+            "prompt_label": case.prompt.label,
+            "repeat": case.repeat,
+            "repeats": case.repeats,
+            "min_pass_rate": test.min_pass_rate,
+            "prompt": prompt.text,
+            "files": [file.name for file in prompt.files] if prompt.files else None,
+            "vars": storable_fields(test.vars),
+            "criteria": test.criteria,
+            "tool_calls": said["tool_calls"],
+            "finish_reason": said["finish_reason"],
+            "refused": said["refused"] or None,
+            "usage": said["usage"],
+            "cost_usd": said["cost_usd"],
+            "duration_ms": said["duration_ms"],
+            "first_token_ms": said["first_token_ms"],
+            "calls": said["calls"],
+            "cached": said["cached"],
+            "test_key": case.test_key,
+            "input_key": case.input_key,
+            "key": case.key,
+        }
+        return assembled(
+            valid,
             messages=prompt.messages,
             history=list(test.history) if test.history else None,
-            files=[file.name for file in prompt.files] if prompt.files else None,
-            vars=dict(test.vars),
             expected_output=test.expected_output,
-            criteria=test.criteria,
             metadata=dict(test.metadata) if test.metadata else None,
             raw_output=None if same else raw,
-            tool_calls=said["tool_calls"],
             transcript=said["messages"],
             turns=said["turns"],
             context=said["context"],
-            finish_reason=said["finish_reason"],
-            refused=said["refused"] or None,
             response_metadata=said["metadata"],
-            usage=said["usage"],
-            cost_usd=said["cost_usd"],
-            duration_ms=said["duration_ms"],
-            first_token_ms=said["first_token_ms"],
-            calls=said["calls"],
-            cached=said["cached"],
-            test_key=case.test_key,
-            input_key=case.input_key,
-            key=case.key,
         )
