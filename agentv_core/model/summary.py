@@ -114,6 +114,11 @@ class Summary(Record):
 
     format_version: int = FORMAT_VERSION
     run_id: str = ""
+    description: str | None = None
+    """What the caller said of the run, or else the descriptions of its suites."""
+    git_commit: str | None = None
+    """The commit that was checked out in the working folder."""
+    git_branch: str | None = None
     state: Literal["complete", "running", "interrupted", "stopped"] = "complete"
     stop_reason: str | None = None
     started: str | None = None

@@ -13,6 +13,7 @@ from time import monotonic
 from typing import Any
 
 from agentv_core.common.errors import AgentVError, SuiteError
+from agentv_core.common.git import git_head
 from agentv_core.model.results import EvaluationResult
 from agentv_core.model.summary import SuiteInfo, Summary
 from agentv_core.plugins.lifecycle import managers, within
@@ -125,8 +126,13 @@ class Evaluation:
 
     def _new_summary(self) -> Summary:
         given: dict[str, Any] = dict(self._given)
+        described = "; ".join(dict.fromkeys(s.description for s in self.suites if s.description))
+        commit, branch = git_head()
         return Summary(
             run_id=self.folder.resolve().name,
+            description=given.get("description") or described or None,
+            git_commit=commit,
+            git_branch=branch,
             state="running",
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             suites=[_describe(suite) for suite in self.suites],

@@ -47,6 +47,8 @@ class RunOptions(TypedDict, total=False):
     """A key that is left out, or `None`, takes the suite's setting or the default."""
 
     run_dir: StrPath | None
+    description: str | None
+    """A note to know the run by, in place of the suites' own descriptions."""
     outputs: Sequence[StrPath] | None
     """Files to export the run to."""
     jobs: int | None

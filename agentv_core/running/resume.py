@@ -56,7 +56,7 @@ def resumed_options(folder: Path, suites: Sequence[Suite], options: RunOptions) 
     if lacking := set(before.replaced).difference(*(suite.replaced for suite in suites)):
         flags = " and ".join(sorted(_FLAGS.get(name, f"--{name}") for name in lacking))
         raise AgentVError(f"the run in {folder} was started with {flags}; give that again")
-    kept: dict[str, Any] = dict(before.options)
+    kept: dict[str, Any] = {**before.options, "description": before.description}
     if before.state == "stopped" and options.get("resume"):  # it is asked to go past its budget
         kept.pop("budget_usd", None)
     if not (folder / FILES).exists():  # format 1 has the repeats in its rows alone

@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,31 @@ def test_history_has_each_run_that_still_exists_once(tmp_path):
     assert folders(Run.history("./a.yaml")) == folders([last, a])
     assert folders(last.earlier()) == folders([a])
     assert open_run("a").earlier() == []
+
+
+def test_a_run_keeps_its_description_without_secrets(monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", key := "sk-test-8f3k2m9x7q1w5e4r")
+    said = evaluate(suite(), description=f"with {key}").summary.description
+    assert said.startswith("with ")
+    assert key not in said
+    assert evaluate(suite(), resume=True).summary.description == said
+    described = {**json.loads(suite().read_text()), "description": "Greetings"}
+    assert evaluate(described).summary.description == "Greetings"
+
+
+def test_a_run_records_its_commit_and_branch():
+    def git(*words):
+        user = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+        return subprocess.check_output(["git", *user, *words], text=True).strip()
+
+    def recorded():
+        summary = evaluate(suite()).summary
+        return summary.git_commit, summary.git_branch
+
+    git("init", "-b", "fix/tone")
+    assert recorded() == (None, None)
+    git("commit", "--allow-empty", "-m", "Start")
+    Path("HEAD").touch()
+    assert recorded() == (commit := git("rev-parse", "--verify", "HEAD"), "fix/tone")
+    git("switch", "--detach")
+    assert recorded() == (commit, None)

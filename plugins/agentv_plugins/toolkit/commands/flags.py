@@ -52,6 +52,7 @@ running = together(
     option(
         "--run-dir", type=click.Path(file_okay=False, path_type=Path), help="Where to save the run."
     ),
+    option("--description", metavar="TEXT", help="A note to know the run by in `agentv runs`."),
     option(
         *("-o", "--output", "outputs"),
         multiple=True,

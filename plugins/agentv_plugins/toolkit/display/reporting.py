@@ -39,8 +39,9 @@ def replacing(path: Path) -> Iterator[TextIO]:
 
 def title(run: Run) -> str:
     suites = run.summary.suites
-    if len(suites) == 1 and 0 < len(suites[0].description) <= 70:
-        return " ".join(suites[0].description.split())
+    description = run.summary.description or (suites[0].description if len(suites) == 1 else "")
+    if 0 < len(description) <= 70:
+        return " ".join(description.split())
     names = [suite.name for suite in suites if suite.name]
     if len(names) > 3:
         return counted(len(names), "suite")
