@@ -10,7 +10,7 @@ import click
 
 from agentv_core import LoadOptions
 from agentv_plugins.regrade.planning import regrading, saved_flags
-from agentv_plugins.toolkit.commands.flags import NAME, embedder, running
+from agentv_plugins.toolkit.commands.flags import NAME, embedder, labels_file, running
 from agentv_plugins.toolkit.commands.foreground import run_and_exit, run_options
 from agentv_plugins.toolkit.commands.own_suites import suites_of
 from agentv_plugins.toolkit.commands.saved_flags import remember
@@ -33,6 +33,7 @@ from agentv_plugins.toolkit.display.reporting import reporting_on
 )
 @running
 @embedder
+@labels_file
 def command(
     source: Path | None, suites: tuple[str, ...], config: tuple[str, ...], **flags: Any
 ) -> None:
@@ -41,6 +42,7 @@ def command(
     The checks come from the suites, as they are now. If those are gone, the rubrics stored in the
     run are put to the judge that --grader names, and every other verdict is kept.
     """
+    labels = flags.pop("labels")
     with reporting_on(source) as run:
         judge = provider_from_here(flags.pop("judge"))
         overrides = {"embedder": provider_from_here(flags.pop("embedder"))}
@@ -51,4 +53,6 @@ def command(
     with regrading(
         run, named, LoadOptions(judge=judge, overrides=overrides, warn=warn), run_options(flags)
     ) as evaluation:
-        run_and_exit(evaluation, partial(remember, flags={**saved_flags(run), "suites": named}))
+        run_and_exit(
+            evaluation, partial(remember, flags={**saved_flags(run), "suites": named}), labels
+        )

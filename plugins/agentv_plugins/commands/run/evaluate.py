@@ -10,7 +10,7 @@ import click
 from agentv_core import Evaluation
 from agentv_plugins.commands.run import selection
 from agentv_plugins.commands.run.resuming import FLAGS, ResumableCommand
-from agentv_plugins.toolkit.commands.flags import loading, option, running
+from agentv_plugins.toolkit.commands.flags import labels_file, loading, option, running
 from agentv_plugins.toolkit.commands.foreground import run_and_exit, run_options
 from agentv_plugins.toolkit.commands.saved_flags import remember
 from agentv_plugins.toolkit.commands.suite_flags import load
@@ -21,6 +21,7 @@ from agentv_plugins.toolkit.commands.suite_flags import load
 )
 @loading
 @running
+@labels_file
 @option("--repeat", type=click.IntRange(1), metavar="N", help="Run each test N times.")
 @option("--resume", is_flag=True, help="Keep the finished cases of the last run, or of --run-dir.")
 @option("--retry-errors", is_flag=True, help="Resume, and run the cases that erred again.")
@@ -34,11 +35,14 @@ def command(dry_run: bool, **flags: Any) -> None:
     Exits with 0 if nothing failed, 1 if a case failed, 2 for a mistake in the command or a suite,
     and 3 if a case reached no verdict or a suite checked nothing.
     """
+    labels = flags.pop("labels")
     suites = load(flags)
     flags["select"] = selection.from_flags(flags, suites)
     evaluation = Evaluation(suites, run_options(flags))
     if not dry_run:
-        run_and_exit(evaluation, partial(remember, flags=click.get_current_context().meta[FLAGS]))
+        run_and_exit(
+            evaluation, partial(remember, flags=click.get_current_context().meta[FLAGS]), labels
+        )
     from agentv_plugins.commands.run.dry_run.estimate import show_estimate
 
     show_estimate(evaluation)

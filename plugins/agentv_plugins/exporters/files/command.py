@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from agentv_plugins.toolkit.commands.flags import labels_file
 from agentv_plugins.toolkit.display.reporting import reporting_on
+from agentv_plugins.toolkit.labels.correction import with_labels
+
+if TYPE_CHECKING:
+    from agentv_plugins.toolkit.labels.matching import Labels
 
 
 @click.command()
@@ -21,13 +27,15 @@ from agentv_plugins.toolkit.display.reporting import reporting_on
     help="A file to write, in the format that its name implies: .html, .md, .json, .jsonl, .csv, "
     ".junit.xml, .yaml, .txt or grading.json. May be repeated.",
 )
-def report(source: Path | None, outputs: tuple[Path, ...]) -> None:
+@labels_file
+def report(source: Path | None, outputs: tuple[Path, ...], labels: Labels | None) -> None:
     """Export a run, or print it as Markdown.
 
     RUN is a run folder or a results file, Promptfoo's and the TypeScript AgentV's included.
     By default it is the latest run. The exit status does not depend on the verdicts.
     """
-    with reporting_on(source) as run:
+    with reporting_on(source) as stored:
+        run = with_labels(stored, labels)
         for path in outputs:
             run.export(path)
             click.echo(f"Wrote {click.format_filename(path)}")

@@ -20,6 +20,7 @@ from agentv_core import (
 from agentv_plugins.exporters.files.guarded import GuardedExporter
 from agentv_plugins.toolkit.display.reporting import replacing
 from agentv_plugins.toolkit.display.wording import unfinished
+from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 
 class JsonLines(GuardedExporter):
@@ -36,12 +37,18 @@ class JsonLines(GuardedExporter):
 
 
 class Json(GuardedExporter):
-    """`{"format_version", "summary", "results"}`, with one row on each line."""
+    """`{"format_version", "summary", "results"}`, with one row on each line.
+
+    A run with labels has its `corrected` pass rates too.
+    """
 
     def export(self, run: Run, path: Path) -> None:
         with replacing(path) as file:
             version, summary = run.summary.format_version, run.summary.to_json().decode()
-            file.write(f'{{"format_version":{version},"summary":{summary},"results":[')
+            file.write(f'{{"format_version":{version},"summary":{summary},')
+            if rates := corrected_rates(run):
+                file.write(f'"corrected":[{",".join(c.to_json().decode() for c in rates)}],')
+            file.write('"results":[')
             for index, row in enumerate(run.rows()):
                 file.write((",\n" if index else "\n") + row.to_line()[:-1].decode())
             # On the last row's line, so that no line is JSON by itself and passes for JSONL.
@@ -98,5 +105,7 @@ class Yaml(GuardedExporter):
         with replacing(path) as file:
             summary = json.loads(run.summary.to_json())
             file.write(dumped({"format_version": summary["format_version"], "summary": summary}))
+            if rates := corrected_rates(run):
+                file.write(dumped({"corrected": [json.loads(c.to_json()) for c in rates]}))
             file.write("results:\n" if run.summary.totals.cases else "results: []\n")
             file.writelines(dumped([json.loads(row.to_line())]) for row in run.rows())

@@ -10,9 +10,10 @@ from pathlib import Path
 from agentv_core import EvaluationResult, Exporter, Run, Totals, clip
 from agentv_plugins.toolkit.display import spending, wording
 from agentv_plugins.toolkit.display.reporting import headline, remarks, replacing, title
+from agentv_plugins.toolkit.labels.correction import corrected_rates
 
-_SECTION_BYTES = 12_000
-"""Five sections and a heading stay below GitHub's limit of 65,536 characters for a comment."""
+_SECTION_BYTES = 10_000
+"""Six sections and a heading stay below GitHub's limit of 65,536 characters for a comment."""
 _MOST_ITEMS = 25
 _MOST_REASONS = 4
 _MOST_SCORE_COLUMNS = 6
@@ -39,6 +40,7 @@ def markdown(run: Run) -> str:
         f"## {_text(title(run))}: {wording.outcomes(totals)} — {headline(run)[1]}",
         _fitted(((f"> **{_text(note, 400)}**\n", 1) for note in notes), len(notes), "note").strip(),
         _fitted(_figures(columns, totals), len(columns), "target"),
+        _corrections(run),
         _fitted(_named_scores(columns), len(_score_names(columns)), "score"),
     ]
     if totals.errors:
@@ -122,6 +124,17 @@ def _column_figures(column: Totals, whole: Totals) -> dict[str, str]:
         "Mean time": _text(spending.latency(column)),
         "First token": _text(spending.first_token(column)),
     }
+
+
+def _corrections(run: Run) -> str:
+    if not (rates := corrected_rates(run)):
+        return ""
+    head = _head("Target", "Judge's pass rate", "Corrected pass rate (95% interval)", "")
+    rows = [
+        (_cells(_text(c.label), wording.percent(c.judged), c.text, c.caveat or ""), 1)
+        for c in rates
+    ]
+    return _fitted([head, *rows], len(rates), "target")
 
 
 def _score_names(columns: Sequence[Totals]) -> list[str]:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from agentv_core import Summary, Totals, clip
 from agentv_plugins.toolkit.display import spending, verdict, wording
 from agentv_plugins.toolkit.display.console import say_wrapped, table
+
+if TYPE_CHECKING:
+    from agentv_plugins.toolkit.labels.estimates import Correction
 
 _METRICS_SHOWN = 12
 _COLUMN_WIDTH = 30
@@ -72,6 +76,18 @@ def show_figures(summary: Summary) -> None:
         prompts = ["prompt", *(clip(c.prompt_label, _COLUMN_WIDTH) for c in group)]
         table([heading, *(row for row in (prompts, *rows) if any(row[1:]))])
         say_wrapped()
+
+
+def show_corrections(corrections: Sequence[Correction]) -> None:
+    """Each target's corrected pass rate beside the judge's own, if the run has labels."""
+    if not corrections:
+        return
+    rows = [[clip(c.label, 60), wording.percent(c.judged), c.text] for c in corrections]
+    table([["", "judge's pass rate", "corrected pass rate (95% interval)"], *rows])
+    for each in corrections:
+        if each.caveat:
+            say_wrapped(f"{each.label}: {each.caveat}", "yellow")
+    say_wrapped()
 
 
 def show_verdict(summary: Summary) -> None:

@@ -109,6 +109,23 @@ embedder = option(
 )
 """The option that names the embedding model."""
 
+
+def _read_labels(_ctx: click.Context, _param: click.Parameter, path: Path | None) -> object:
+    if path is None:
+        return None
+    from agentv_plugins.toolkit.labels.matching import Labels
+
+    return Labels.read(path)
+
+
+labels_file = option(
+    "--labels",
+    type=FILE,
+    callback=_read_labels,
+    help="People's verdicts on some of the outputs, by which to correct the judge's pass rate.",
+)
+"""The option that names a file of labels. The command is given its `Labels`, or `None`."""
+
 loading = together(
     click.argument("suites", nargs=-1, type=NAME, metavar="[SUITE]..."),
     option(

@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import click
 
 from agentv_core import Evaluation, Run, RunOptions, open_run, run_sync
 from agentv_plugins.toolkit.commands.failures import FailureList
-from agentv_plugins.toolkit.commands.figures import show_figures, show_verdict
+from agentv_plugins.toolkit.commands.figures import show_corrections, show_figures, show_verdict
 from agentv_plugins.toolkit.commands.progress import Progress
 from agentv_plugins.toolkit.display.console import say_wrapped
+from agentv_plugins.toolkit.labels.correction import corrected_rates, with_labels
+
+if TYPE_CHECKING:
+    from agentv_plugins.toolkit.labels.matching import Labels
 
 
 class _Progress(Progress):
@@ -30,10 +34,13 @@ def run_options(flags: dict[str, Any]) -> RunOptions:
     return cast("RunOptions", {**flags, "outputs": flags["outputs"] or None, "observer": progress})
 
 
-def run_and_exit(evaluation: Evaluation, started: Callable[[Path], None]) -> NoReturn:
+def run_and_exit(
+    evaluation: Evaluation, started: Callable[[Path], None], labels: Labels | None = None
+) -> NoReturn:
     """Its options come from `run_options`. `started` is called once the run has its folder."""
     progress = cast("_Progress", evaluation.options["observer"])
     progress.on_start = started
+    outputs, evaluation.outputs = evaluation.outputs, []  # to be written with the labels
     try:
         with closing(progress):
             run = run_sync(evaluation.run())
@@ -41,8 +48,11 @@ def run_and_exit(evaluation: Evaluation, started: Callable[[Path], None]) -> NoR
         if progress.folder:
             _show(open_run(progress.folder), None)
         raise
+    run = with_labels(run, labels)
+    for output in outputs:
+        run.export(output)
     _show(run, progress.failures)
-    for output in evaluation.outputs:
+    for output in outputs:
         say_wrapped(f"Wrote {output}")
     raise click.exceptions.Exit(run.summary.exit_code)
 
@@ -55,5 +65,6 @@ def _show(run: Run, failures: FailureList | None) -> None:
     say_wrapped()
     failures.show(several_columns=len(run.summary.columns) > 1)
     show_figures(run.summary)
+    show_corrections(corrected_rates(run))
     show_verdict(run.summary)
     say_wrapped(f"Saved in {run.folder}; `agentv view` shows every case.")

@@ -97,13 +97,16 @@ def _coverage(count: int, cases: int) -> str:
 
 
 def interval(totals: Totals) -> str:
-    """The pass rate's 95% interval, or nothing. It is rounded outward, so it never narrows."""
-    if totals.interval is None:
-        return ""
-    low, high = totals.interval
+    """The pass rate's 95% interval, or nothing."""
+    return bounds(*totals.interval) if totals.interval else ""
+
+
+def bounds(low: float, high: float) -> str:
+    """An interval of shares. It is rounded outward, so it never narrows."""
     steps = 1000 if high - low < 0.1 else 100
-    bounds = math.floor(low * steps), math.ceil(high * steps)
-    return "–".join(percent(bound / steps) for bound in bounds)
+    return "–".join(
+        percent(end / steps) for end in (math.floor(low * steps), math.ceil(high * steps))
+    )
 
 
 def over_repeats(totals: Totals, chances: dict[int, float], k: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -23,7 +24,14 @@ from yaml import (
 
 from agentv_core import Keys, SuiteError
 from agentv_plugins.toolkit.data.spelling import Spelled, spelled
-from agentv_plugins.toolkit.files.references import DOCUMENTS, PlacedError, read_text, shown
+from agentv_plugins.toolkit.files.references import (
+    DOCUMENTS,
+    MAX_FILE_BYTES,
+    PlacedError,
+    read_text,
+    reading,
+    shown,
+)
 
 MAX_DEPTH = 128
 MAX_ALIASED = 200_000_000
@@ -274,6 +282,15 @@ def read_document(path: Path) -> Any:
     """A `.json` file as JSON, and any other as YAML."""
     parse = parse_json if path.suffix.lower() == ".json" else parse_yaml
     return parse(read_text(path), shown(path))
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line of a JSONL file that is not blank."""
+    place = shown(path)
+    with reading(path), path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_FILE_BYTES), ""), 1):
+            if not line.isspace():
+                yield number, parse_json(line.rstrip("\n"), place, number)
 
 
 def read_value(path: Path) -> Any:

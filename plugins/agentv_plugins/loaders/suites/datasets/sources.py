@@ -11,9 +11,8 @@ from agentv_core import Keys, SuiteError
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES, listed
-from agentv_plugins.toolkit.files.documents import parse_json, read_document
+from agentv_plugins.toolkit.files.documents import json_lines, read_document
 from agentv_plugins.toolkit.files.references import (
-    MAX_FILE_BYTES,
     SPREADSHEETS,
     Reference,
     expand,
@@ -185,8 +184,4 @@ def _tests_in(data: Any, origin: Origin) -> tuple[Any, Origin]:
 
 
 def _lines(path: Path) -> Written:
-    place = shown(path)
-    with reading(path), path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_FILE_BYTES), ""), 1):
-            if not line.isspace():
-                yield parse_json(line.rstrip("\n"), place, number), Origin(path, (), number, True)
+    return ((test, Origin(path, (), number, True)) for number, test in json_lines(path))
