@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count, cycle, islice, takewhile
 from typing import Any
 
-from jinja2 import ChainableUndefined, TemplateSyntaxError, Undefined, nodes
+from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, Undefined, nodes
 from jinja2.runtime import LoopContext, Macro
 from jinja2.sandbox import MAX_RANGE, SandboxedEnvironment
 from jinja2.utils import Joiner, Namespace
@@ -18,7 +18,7 @@ from agentv_core import Keys, SuiteError, clip
 from agentv_plugins.templates import javascript
 from agentv_plugins.templates.filters import FILTERS, TESTS
 from agentv_plugins.templates.needs import LACKING, Needs
-from agentv_plugins.templates.syntax import as_jinja
+from agentv_plugins.templates.syntax import WORDS, as_jinja
 from agentv_plugins.templates.tree import SHARED, Adapter, names_in, printed_names, shared_names
 from agentv_plugins.templates.undefined import undefined
 from agentv_plugins.toolkit.data.values import ABSENT, printed
@@ -164,19 +164,26 @@ def _check_names(tree: nodes.Template) -> None:
             raise TemplateSyntaxError(message, node.lineno)
 
 
+@lru_cache(maxsize=1024)
+def _compiled(source: str) -> tuple[Template, list[str], set[str], set[str]]:
+    """The template, and the names that it prints, that it reads and that its loops share."""
+    tree = _SANDBOX.parse(source)
+    _check_names(tree)
+    needed = [name for name in printed_names(tree) if not name.startswith(WORDS)]
+    names, shared = names_in(tree, "load"), shared_names(tree)
+    Needs(tree).visit(tree)
+    tree = Adapter(shared).visit(tree).set_lineno(1).set_environment(_SANDBOX)
+    return _SANDBOX.from_string(tree), needed, names, shared
+
+
 class Nunjucks:
     """A compiled template. Raises `SuiteError` if it is malformed, or fails to render."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         try:
-            tree = _SANDBOX.parse(as_jinja(text))
-            _check_names(tree)
-            self.printed = printed_names(tree)
-            self._names, self._shared = names_in(tree, "load"), shared_names(tree)
-            Needs(tree).visit(tree)
-            tree = Adapter(self._shared).visit(tree).set_lineno(1).set_environment(_SANDBOX)
-            self._compiled = _SANDBOX.from_string(tree)
+            source, self._words = as_jinja(text)
+            self._compiled, self.printed, self._names, self._shared = _compiled(source)
         except TemplateSyntaxError as error:
             line = clip("".join(text.split("\n")[error.lineno - 1 : error.lineno]), 80)
             hint = _HANDLEBARS if "{{#" in line or "{{/" in line else ""
@@ -195,7 +202,7 @@ class Nunjucks:
             used[SHARED] = Namespace(used)
         used[LACKING] = partial(undefined, variables=variables, text=self.text)
         try:
-            return self._compiled.render(used)
+            return self._compiled.render(used | self._words)
         except SuiteError:
             raise
         except Exception as error:

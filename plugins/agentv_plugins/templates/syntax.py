@@ -6,6 +6,8 @@ import re
 
 EXACTLY = "_exactly"
 """`a === b` becomes `a == _exactly == b`, which has the same precedence."""
+WORDS = "_words_"
+"""Starts the name of each var that holds a piece of the template's plain text."""
 RETURN = "\x1d"
 """Stands in for a carriage return, which Jinja would drop. It is white space too."""
 
@@ -43,10 +45,24 @@ def _end_of_tag(text: str, start: int) -> int:
     return len(text)
 
 
-def as_jinja(text: str) -> str:
-    """The same template, on the same lines. What is malformed is left for Jinja to report."""
+def _lifted(text: str, words: dict[str, str]) -> str:
+    """A tag that prints the text, which goes into `words`. White space stays, to be trimmed."""
+    if not (own := text.strip()):
+        return text
+    words[name := f"{WORDS}{len(words)}"] = own.replace(RETURN, "\r")
+    lines = "\n" * own.count("\n")
+    return text.replace(own, f"{{{{{name}{lines}}}}}", 1)
+
+
+def as_jinja(text: str) -> tuple[str, dict[str, str]]:
+    """The same template on the same lines, and its plain text as vars.
+
+    So templates that differ only in their words are compiled once. What is malformed is left for
+    Jinja to report.
+    """
     text = text.replace("\r", RETURN)
     parts, position = [], 0
+    words: dict[str, str] = {}
     while opening := _OPENING.search(text, position):
         start = opening.end()
         if opening[1]:
@@ -59,10 +75,11 @@ def as_jinja(text: str) -> str:
             end = text.find("#}", start) + 2
             if end < start:
                 break
-            tag = text[opening.start() : end]
+            tag = re.sub(r"\w+", "_", text[opening.start() : end])
         else:
             end = _end_of_tag(text, start)
             tag = _TOKEN.sub(_respelt, text[opening.start() : end])
-        parts += [text[position : opening.start()], tag]
+        parts += [_lifted(text[position : opening.start()], words), tag]
         position = end
-    return "".join(parts) + text[position:]
+    rest = text[position:]
+    return "".join(parts) + (rest if opening else _lifted(rest, words)), words

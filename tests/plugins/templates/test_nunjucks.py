@@ -113,3 +113,11 @@ def test_slots_agree_with_the_compiler_and_values_stay_data(value, pieces):
     text, variables = "".join(pieces), {"v": value, "o": {"a": value}}
     assert Scope.template(text).render(variables) == Nunjucks(text).render(variables)
     assert Scope.template("{{ v | string }}").render(variables) == value
+
+
+@given(st.lists(st.text(st.characters(exclude_characters="{\x1d")), min_size=3, max_size=3))
+def test_templates_that_differ_only_in_their_words_each_print_their_own(words):
+    first, second, third = words
+    text = f"{first}{{% if n -%}}{second}{{{{ n | abs }}}}{{% endif %}}{{# a note #}}{third}"
+    assert Nunjucks(text).render(VARS) == f"{first}{second.lstrip()}3{third}"
+    assert Nunjucks(text).printed == []
