@@ -27,7 +27,14 @@ QUICK = 0.02
 """Seconds for which a snippet may hold up the event loop before it is moved to a thread."""
 
 _FUNCTION = re.compile(r"(?:async\s+)?(?:function\b|(?:\([^()]*\)|[\w$]+)\s*=>)")
-_compilers = threading.local()
+_DECLARATION = re.compile(r"\b(?:for\s*\(\s*)?(?:const|let|var)\s+[\w$]+\s*(?:=(?!=))?")
+_MAY_LEAVE_A_TRACE = re.compile(
+    r"(?<![=!<>])=(?![=>])|<<=|>>=|\+\+|--|\\u|\b(?:for|delete|eval|Function|constructor|prototype"
+    r"|__\w+|this|global\w*|Reflect|call|apply|bind|assign|define\w+|set[A-Z]\w*|freeze|seal"
+    r"|prevent\w+|getPrototypeOf|async|Promise|import)\b"
+)
+"""Whatever could change a global or a built-in, or still be running after the code has returned."""
+_kept = threading.local()
 
 
 @cache
@@ -48,10 +55,10 @@ def syntax_error(script: str) -> str | None:
     """Why a script does not compile. Nothing is run."""
     import quickjs
 
-    if not hasattr(_compilers, "context"):
-        _compilers.context = quickjs.Context()
+    if not hasattr(_kept, "compiler"):
+        _kept.compiler = quickjs.Context()
     try:
-        _compilers.context.compile(script)
+        _kept.compiler.compile(script)
     except (quickjs.JSException, ValueError) as error:
         line = re.search(r"<input>:(\d+)", str(error))
         place = f" (line {line[1]})" if line and script.count("\n") > 1 else ""
@@ -68,6 +75,9 @@ class Engine:
         self.context = quickjs.Context()
         self.context.set_memory_limit(MEMORY_LIMIT)
         self.context.eval_bytecode(_runtime())
+        self._start, self._poll, self._printed = (
+            self.context.eval(f"__agentv.{name}") for name in ("start", "poll", "printed")
+        )
 
     def run(self, call: str, timeout: float) -> dict[str, Any] | None:
         """The reply to a call, or `None` if it takes too long. The engine is then unusable."""
@@ -76,13 +86,13 @@ class Engine:
         context, deadline = self.context, monotonic() + timeout
         context.set_time_limit(timeout)
         try:
-            context.eval("__agentv.start")(call)
+            self._start(call)
             while (left := deadline - monotonic()) > 0:
                 context.set_time_limit(left)
                 if context.execute_pending_job():
                     continue
-                if isinstance(state := context.eval("__agentv.poll()"), str):
-                    for line in json.loads(context.eval("__agentv.printed()") or "[]"):
+                if isinstance(state := self._poll(), str):
+                    for line in json.loads(self._printed() or "[]"):
                         print(redact(line), file=sys.stderr)
                     return dict(json.loads(state))
                 if state / 1000 > left:
@@ -94,15 +104,24 @@ class Engine:
         return None
 
 
+def _run_in_used_engine(call: str, timeout: float) -> dict[str, Any] | None:
+    """For code that leaves no trace. Making an engine takes far longer than most checks do."""
+    engine = vars(_kept).pop("engine", None) or Engine()
+    if (reply := engine.run(call, timeout)) and "broken" not in reply:
+        _kept.engine = engine
+    return reply
+
+
 @dataclass(frozen=True, slots=True)
 class Snippet:
-    """Inline code. In QuickJS, each call has globals of its own."""
+    """Inline code. In QuickJS, no call sees what another did."""
 
     parameters: str
     body: str
     problem: str | None = None
     """Why it does not compile."""
     need: Need | None = None
+    leaves_no_trace: bool = False
     folder: Path = Path()
     env: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
 
@@ -131,7 +150,8 @@ class Snippet:
             return (await node_host.call_node(file, self.need, request, timeout, self.env)).value
         call = encode(request)
         # A snippet can touch nothing outside its engine, so starting it again is harmless.
-        reply = Engine().run(call, min(QUICK, timeout))
+        run = _run_in_used_engine if self.leaves_no_trace else Engine().run
+        reply = run(call, min(QUICK, timeout))
         if (reply := reply or await in_thread(lambda: Engine().run(call, timeout))) is None:
             raise timed_out(timeout)
         return unwrap(reply).value
@@ -147,7 +167,9 @@ def snippet(source: str, parameters: str, *, lenient: bool = False) -> Snippet:
     for body in _readings(source, parameters, lenient):
         if (problem := _body_error(body, parameters)) is None:
             need = need_of(body, "the JavaScript", parameters=parameters)
-            return Snippet(parameters, _allowing_await(body), need=need)
+            code = _allowing_await(body)
+            is_pure = not _MAY_LEAVE_A_TRACE.search(_DECLARATION.sub("", code))
+            return Snippet(parameters, code, need=need, leaves_no_trace=is_pure)
         first = first or problem
     if re.match(r"\s*return\b", source) and "\n" not in source.strip():
         first = "one line is an expression, so leave out `return`"

@@ -42,11 +42,31 @@ def test_limits_give_errors(code):
     assert row.status == "error"
 
 
-def test_snippets_share_no_globals():
-    check("javascript", "globalThis.seen = 1;\nString.prototype.includes = () => false; return 1")
-    assert (
-        check("javascript", "typeof seen === 'undefined' && output.includes('x')").status == "pass"
-    )
+@pytest.mark.parametrize(
+    "code",
+    [
+        "globalThis.seen = 1;\nString.prototype.includes = () => false; return 1",
+        "(seen = 1)",
+        "const a = 1, b = (seen = 2); b",
+        "try { seen = JSON.parse('1') } catch { return false }\nreturn true",
+        "for (seen of [1]) {}\nreturn true",
+        "([seen] = [1]).length",
+        "Boolean(Object.assign(JSON, {parse: null}))",
+        "delete JSON.parse",
+        "[].push.call(JSON, 1)",
+        "Boolean(setTimeout(() => output.x.y))",
+    ],
+)
+def test_snippets_share_no_globals(code):
+    assert check("javascript", code).status == "pass"
+    untouched = "typeof seen === 'undefined' && output.includes('x') && JSON.parse('1') && !JSON[0]"
+    assert check("javascript", untouched).status == "pass"
+
+
+def test_a_snippet_that_was_stopped_leaves_the_next_unharmed():
+    assert check("javascript", "missing > 1").status == "error"
+    assert check("javascript", "(function f() { f() })()").status != "pass"
+    assert check("javascript", "output === 'x'").status == "pass"
 
 
 @given(st.text(st.characters(), min_size=1))
