@@ -73,7 +73,7 @@ def _import() -> None:
 async def _send(function: str, exchange: wire.Exchange) -> Any:
     await load()
     drop = exchange.vendor not in vendors.UNSEEN  # `wire` puts back or reports what is dropped
-    with exchange.open():
+    with exchange.open(), _litellm._internal_context.internal_sub_call():  # which is not logged
         return await getattr(_litellm, function)(
             drop_params=drop, **_NO_RETRIES, **exchange.arguments
         )

@@ -159,9 +159,8 @@ async def run_command(
     Without `inherit`, `env` is all that it gets. `on_output` is given its output as it comes.
     """
     groups = process_groups()
-    transport, capture = await _start(
-        command, cwd, {**os.environ, **env} if inherit else env, _Capture(on_output)
-    )
+    whole = ({**os.environ, **env} if env else None) if inherit else env
+    transport, capture = await _start(command, cwd, whole, _Capture(on_output))
     groups.add(leader := transport.get_pid())
     try:
         pipe = transport.get_pipe_transport(0)
@@ -200,7 +199,7 @@ async def happens(event: asyncio.Event, seconds: float) -> bool:
 
 
 async def _start(
-    command: str | Sequence[str], cwd: Path, env: Mapping[str, str], capture: _Capture
+    command: str | Sequence[str], cwd: Path, env: Mapping[str, str] | None, capture: _Capture
 ) -> tuple[asyncio.SubprocessTransport, _Capture]:
     loop = asyncio.get_running_loop()
     # A POSIX shell on every system, because placeholders are quoted for one.
