@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
 from agentv_core.common.errors import AgentVError
@@ -12,9 +12,19 @@ from agentv_core.common.secrets import MASK
 from agentv_core.model.identity import check_id
 from agentv_core.model.messages import ToolCall
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
+from agentv_core.model.scores import SubScore
 
 _CURRENT = b'{"format_version":%d,' % FORMAT_VERSION
 _NEGATION = "It is not the case that: "
+
+
+class _Skimmed(EvaluationResult):
+    subscores: list[SubScore] = Field(default_factory=list, validation_alias="not read")
+
+
+def skim_row(line: bytes) -> EvaluationResult:
+    """Like `read_row`, but it may leave out the score tree, which is most of the work."""
+    return _Skimmed.model_validate_json(line) if line.startswith(_CURRENT) else read_row(line)
 
 
 def read_row(source: bytes | dict[str, Any]) -> EvaluationResult:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -19,7 +20,7 @@ from agentv_core.model.summary import Summary
 from agentv_core.plugins.registry import registry
 from agentv_core.storage.history import RESULTS, SUMMARY, find_run, run_folders
 from agentv_core.storage.journal import FILES, GRADING, UNGRADED, changed_users, file_uses
-from agentv_core.storage.migration import read_row
+from agentv_core.storage.migration import read_row, skim_row
 from agentv_core.storage.run_folder import SUPERSEDED
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.loader import Loader
@@ -47,7 +48,7 @@ class ResultLoader(ABC):
         """The number and content of each line of a JSONL file that is not blank."""
         with path.open("rb") as lines:
             for number, line in enumerate(lines, 1):
-                if content := line.removeprefix(b"\xef\xbb\xbf").strip():
+                if content := _content(line):
                     yield number, content
 
     @staticmethod
@@ -89,9 +90,19 @@ class _OwnFormat(ResultLoader):
             return Summary(run_id=path.parent.name, state="interrupted")
 
     def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        for number, line in self.lines(path):
+        return (row for _, row in _placed_rows(path, complain, read_row))
+
+
+def _placed_rows(
+    path: Path, complain: Complain, read: Callable[[bytes], EvaluationResult]
+) -> Iterator[tuple[int, EvaluationResult]]:
+    """Each row of a file in our own format, after the offset of its line."""
+    offset = 0
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
             try:
-                yield read_row(line)
+                if content := _content(line):
+                    yield offset, read(content)
             except ValidationError as error:
                 first = error.errors()[0]
                 field = ".".join(map(str, first["loc"]))
@@ -100,6 +111,11 @@ class _OwnFormat(ResultLoader):
                 complain(f"{path}:{number}: Invalid JSON: {error}")
             except AgentVError as error:
                 raise AgentVError(f"{path}: {error}") from None
+            offset += len(line)
+
+
+def _content(line: bytes) -> bytes:
+    return line.removeprefix(b"\xef\xbb\xbf").strip()
 
 
 class Run:
@@ -153,6 +169,34 @@ class Run:
         return self._loader.rows(self.path, self.problems.append)
 
     __iter__ = rows
+
+    def skim(self) -> Iterator[tuple[int, EvaluationResult]]:
+        """A quicker walk, whose rows may lack `subscores`. Each follows its place for `row_at`."""
+        path = self._own_file
+        if path == self.path:
+            self.problems = []
+        return _placed_rows(path, self.problems.append, skim_row)
+
+    def row_at(self, place: int) -> EvaluationResult:
+        """The whole row at a place that `skim` gave."""
+        with self._own_file.open("rb") as lines:
+            lines.seek(place)
+            try:
+                return read_row(_content(lines.readline()))
+            except ValueError:
+                raise AgentVError(f"{self.path} has a damaged row at byte {place}") from None
+
+    @cached_property
+    def _own_file(self) -> Path:
+        """The results file, or for another tool's results, a temporary copy in our own format."""
+        if isinstance(self._loader, _OwnFormat):
+            return self.path
+        from tempfile import NamedTemporaryFile
+
+        with NamedTemporaryFile(prefix="agentv-", suffix=".jsonl", delete=False) as copy:
+            weakref.finalize(self, os.unlink, copy.name)
+            copy.writelines(row.to_line() for row in self.rows())
+        return Path(copy.name)
 
     def records(self) -> list[dict[str, Any]]:
         """The rows as plain dictionaries, ready for `pandas.DataFrame`."""

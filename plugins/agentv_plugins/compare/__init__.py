@@ -8,10 +8,11 @@ from agentv_core import hookimpl
 from agentv_plugins.toolkit.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from agentv_plugins.compare.comparison import Comparison, compare
+    from agentv_plugins.compare.comparison import compare
+    from agentv_plugins.compare.model import Comparison
 
 __all__ = ["Comparison", "compare"]
-__getattr__ = lazy_exports(__name__, Comparison="comparison", compare="comparison")
+__getattr__ = lazy_exports(__name__, Comparison="model", compare="comparison")
 
 
 @hookimpl

@@ -8,7 +8,8 @@ import click
 
 from agentv_core import AgentVError
 from agentv_plugins.compare import views
-from agentv_plugins.compare.comparison import Comparison, compare
+from agentv_plugins.compare.comparison import compare
+from agentv_plugins.compare.model import Comparison
 from agentv_plugins.toolkit.display.console import warn
 from agentv_plugins.toolkit.display.reporting import replacing, reporting_on
 from agentv_plugins.toolkit.display.wording import unfinished

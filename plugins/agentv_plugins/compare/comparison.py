@@ -1,208 +1,152 @@
-"""The comparison of two runs, as data, and the gate that rests on it."""
+"""Compares two runs."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
 from statistics import fmean
 
-from pydantic import Field
-
-from agentv_core import AgentVError, Record, Run, clip, mean_interval, open_run
-from agentv_plugins.compare.pairing import pair
-from agentv_plugins.compare.run_index import Cell, Column, RunIndex
-from agentv_plugins.toolkit.display.wording import counted, some_of
+from agentv_core import AgentVError, Run, open_run
+from agentv_plugins.compare.columns import chosen, narrowing
+from agentv_plugins.compare.estimates import Sample
+from agentv_plugins.compare.grouping import Grouping
+from agentv_plugins.compare.model import Change, Comparison, Difference
+from agentv_plugins.compare.obstacles import note_obstacles
+from agentv_plugins.toolkit.comparing.changes import Pair, paired
+from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
 
 Source = str | os.PathLike[str] | Run
 
-_CHOOSE = "name the two to compare with --target-a and --target-b"
-_ACCEPT = "if that is intended, make the later run the new baseline"
-
-
-class Change(Record):
-    test_id: str
-    target: str
-    before: str | None = None
-    after: str | None = None
-    reason: str | None = None
-
-
-class Difference(Record):
-    """Of pass rates, over the tests that have a verdict in both runs."""
-
-    target: str
-    tests: int
-    before: float
-    after: float
-    difference: float
-    interval: tuple[float, float]
-
-
-class Comparison(Record):
-    """It is true if `passed`."""
-
-    before: str
-    after: str
-    differences: list[Difference] = Field(default_factory=list)
-    regressed: list[Change] = Field(default_factory=list)
-    fixed: list[Change] = Field(default_factory=list)
-    no_verdict: list[Change] = Field(default_factory=list)
-    """In both runs, but erred or went unchecked in one."""
-    only_before: list[Change] = Field(default_factory=list)
-    only_after: list[Change] = Field(default_factory=list)
-    unchanged: int = 0
-    lost_verdicts: int = 0
-    """Tests that erred or lack repeats in the later run, or had checks only in the earlier one."""
-    unfinished: bool = False
-    """The later run did not reach its end, or some of its rows cannot be read."""
-    obstacles: list[str] = Field(default_factory=list)
-    """What could hide a regression, and what to do about each. No gate opens while there is one."""
-
-    def exit_code(self, *, fail_on_regression: bool = True, fail_on_drop: bool = False) -> int:
-        """0 if the gates open, 1 if the later run did worse, and 3 if that cannot be told."""
-        if not (fail_on_regression or fail_on_drop):
-            return 0
-        if self.lost_verdicts or self.unfinished:
-            return 3
-        dropped = any(each.interval[1] < 0 for each in self.differences)
-        if (fail_on_regression and self.regressed) or (fail_on_drop and dropped):
-            return 1
-        return 3 if self.obstacles else 0
-
-    @property
-    def passed(self) -> bool:
-        """Whether everything was compared, and no test did worse."""
-        return self.exit_code() == 0
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-
-def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """The 95% interval for the mean of changes that lie between -1 and 1."""
-    low, high = mean_interval(Counter(((each + 1) / 2, 1) for each in differences))
-    return 2 * low - 1, 2 * high - 1
+LISTED = 20
+_ENOUGH_REPEATS = 5
 
 
 def compare(
-    a: Source, b: Source, *, target_a: str | None = None, target_b: str | None = None
+    a: Source,
+    b: Source,
+    *,
+    target_a: str | None = None,
+    target_b: str | None = None,
+    prompt_a: str | int | None = None,
+    prompt_b: str | int | None = None,
+    group_by: str | None = None,
+    cluster_by: str | None = None,
+    limit: int | None = LISTED,
 ) -> Comparison:
-    """Compare the run `b` with the earlier run `a`, or only one target of either, by its label."""
-    names = [_name(each) for each in (a, b)]
-    before, after = RunIndex(open_run(a), target_a), RunIndex(open_run(b), target_b)
-    if not (pairs := list(pair(before, after))):
-        raise AgentVError(
-            f"{names[0]} and {names[1]} have no case in common; if targets were renamed, {_CHOOSE}"
-        )
-    found = Comparison(before=names[0], after=names[1], unfinished=bool(after.caveats))
-    paired = {cell for both in pairs for cell in both}
-    gone, new = ([u for u in side.cells() if u not in paired] for side in (before, after))
-    found.only_before = [_change(cell, None) for cell in gone]
-    found.only_after = [_change(None, cell) for cell in new]
-    _sort_pairs(found, pairs)
-    erred = [cell for cell in after.cells() if cell.open]
-    unchecked = [now for old, now in pairs if (old.graded or old.open) and _is_unchecked(now)]
-    found.lost_verdicts = len({*erred, *unchecked})
-    hidden = [now for old, now in pairs if _may_have_regressed(old, now)]
-    hidden += [cell for cell in new if before.caveats and cell.passed < cell.graded]
-    compared = {old.column for old, now in pairs if old.graded and now.graded}
-    found.obstacles = [
-        *(f"{found.after}: {note} Finish it with --resume." for note in after.caveats),
-        *_about(erred, f"erred or did not run in {found.after}; use `agentv eval --retry-errors`"),
-        *_about(unchecked, f"had no checks in {found.after}; put them back or, {_ACCEPT}"),
-        *_uncompared(
-            found, [column for column in before.templates if column not in compared], pairs
-        ),
-        *_about(
-            [cell for cell in gone if cell.column in compared],
-            f"could not be found in {found.after}; an `id` keeps a test paired through any edit, "
-            f"and if one was removed on purpose, make the later run the new baseline",
-        ),
-        *_about(
-            hidden,
-            f"failed in {found.after} and may have passed in {found.before}, which lacks those "
-            "verdicts; finish that run with `agentv eval --retry-errors`",
-        ),
-    ]
+    """Compare the run `b` with the earlier run `a`, or only one target or prompt of either.
+
+    The first `limit` changes of each kind come with their outputs, and with `None` all do.
+    """
+    grouping = Grouping(group_by, cluster_by)
+    old, new = open_run(a), open_run(b)
+    before = RunIndex(old, chosen(old, target_a, prompt_a))
+    after = RunIndex(new, chosen(new, target_b, prompt_b), grouping.keys)
+    grouping.require_keys(after)
+    found = Comparison(before=_name(old), after=_name(new))
+    if not (pairs := paired(before, after)):
+        advice = narrowing(before, after) or "give each test an `id`, if these are the right runs"
+        raise AgentVError(f"{found.before} and {found.after} have no case in common; {advice}")
+    gone = _left(before, [each.before for each in pairs])
+    added = _left(after, [each.after for each in pairs])
+    found.only_before = [_alone(cell, before=cell.outcome) for cell in gone]
+    found.only_after = [_alone(cell, after=cell.outcome) for cell in added]
+    note_obstacles(found, (before, after), pairs, gone, added)
+    _list_changes(found, pairs, limit)
+    _add_differences(found, pairs, grouping)
+    found.notes = _notes(found, pairs)
     return found
 
 
-def _name(source: Source) -> str:
-    if not isinstance(source, Run):
-        return os.fspath(source)
-    return str(source.folder if source.path.name == "results.jsonl" else source.path)
+def _name(run: Run) -> str:
+    return str(run.folder if run.path.name == "results.jsonl" else run.path)
 
 
-def _is_unchecked(cell: Cell) -> bool:
-    return not (cell.graded or cell.errors)
+def _left(side: RunIndex, cells: Sequence[Cell]) -> list[Cell]:
+    taken = set(cells)
+    return [cell for cell in side.cells() if cell not in taken]
 
 
-def _may_have_regressed(old: Cell, now: Cell) -> bool:
-    """Whether it would count as a regression had the repeats without a verdict passed before."""
-    if not (old.open and now.graded) or (old.graded and now.rate < old.rate):
-        return False
-    return now.rate < (old.passed + old.open) / (old.graded + old.open)
+def _alone(cell: Cell, before: str | None = None, after: str | None = None) -> Change:
+    return Change(test_id=cell.test_id, target=cell.column.label, before=before, after=after)
 
 
-def _about(cells: Sequence[Cell], trouble: str) -> Iterator[str]:
-    if names := list(dict.fromkeys(clip(cell.test_id, 40) for cell in cells)):
-        yield f"{counted(len(names), 'test')} ({some_of(names)}) {trouble}."
+def _list_changes(found: Comparison, pairs: Sequence[Pair], limit: int | None) -> None:
+    for each in pairs:
+        if each.kind == "unchanged":
+            found.unchanged += 1
+            continue
+        if each.kind == "regraded":
+            changes = found.regraded_down if each.fell else found.regraded_up
+        else:
+            changes = getattr(found, each.kind)
+        reason = each.after.why() if each.fell else ""
+        if each.kind == "no_verdict":
+            reason = each.after.why() or each.before.why()
+        changes.append(_change(each, reason, with_outputs=limit is None or len(changes) < limit))
+    changed = [each for each in pairs if each.output_changed]
+    found.changed_outputs = len(changed)
+    reworded = (each for each in changed if each.kind == "unchanged")
+    found.reworded = [_change(each, "", with_outputs=True) for each in islice(reworded, limit)]
 
 
-def _uncompared(
-    found: Comparison, columns: Sequence[Column], pairs: Sequence[tuple[Cell, Cell]]
-) -> Iterator[str]:
-    paired = {old.column for old, _ in pairs}
-    suites = {column.suite for column in paired}
-    if lost := dict.fromkeys(column.suite for column in columns if column.suite not in suites):
-        yield f"{found.after} has nothing of {some_of(list(lost))}; run that too or, {_ACCEPT}."
-    for column in columns:
-        name = clip(column.label, 80) + (f" in {column.suite}" if column.suite else "")
-        if column in paired:
-            yield f"No test on {name} has a verdict in both runs; add checks, or retry the errors."
-        elif column.suite in suites:
-            yield f"{found.after} has no match for {name}; {_CHOOSE} or, {_ACCEPT}."
-
-
-def _change(old: Cell | None, now: Cell | None, reason: str = "") -> Change:
-    cells = [cell for cell in (old, now) if cell]
+def _change(pair: Pair, reason: str, *, with_outputs: bool) -> Change:
     return Change(
-        test_id=cells[-1].test_id,
-        target=_target(*cells),
-        before=old.outcome if old else None,
-        after=now.outcome if now else None,
+        test_id=pair.after.test_id,
+        target=pair.label,
+        before=pair.before.outcome,
+        after=pair.after.outcome,
         reason=reason or None,
+        outputs=pair.telling_outputs() if with_outputs else None,
     )
 
 
-def _target(*cells: Cell) -> str:
-    labels = dict.fromkeys(cell.column.label for cell in cells)
-    return " → ".join(labels)
+def _add_differences(found: Comparison, pairs: Sequence[Pair], grouping: Grouping) -> None:
+    columns = defaultdict(list)
+    for each in pairs:
+        if each.kind != "no_verdict":
+            columns[each.label].append(each)
+    for label, column in columns.items():
+        found.differences.append(_difference(label, None, column, grouping))
+        for name, group in grouping.split(column, lambda each: each.after):
+            found.groups.append(_difference(label, name, group, grouping))
 
 
-def _sort_pairs(found: Comparison, pairs: Sequence[tuple[Cell, Cell]]) -> None:
-    rates: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    for old, now in pairs:
-        if not (old.graded and now.graded):
-            found.no_verdict.append(_change(old, now, now.why or old.why))
-            continue
-        rates[_target(old, now)].append((old.rate, now.rate))
-        if now.rate < old.rate:
-            found.regressed.append(_change(old, now, now.why))
-        elif now.rate > old.rate:
-            found.fixed.append(_change(old, now))
-        else:
-            found.unchanged += 1
-    for target, both in rates.items():
-        changes = [now - old for old, now in both]
-        found.differences.append(
-            Difference(
-                target=target,
-                tests=len(both),
-                before=fmean(old for old, _ in both),
-                after=fmean(now for _, now in both),
-                difference=fmean(changes),
-                interval=paired_interval(changes),
-            )
+def _difference(
+    target: str, group: str | None, pairs: Sequence[Pair], grouping: Grouping
+) -> Difference:
+    befores, afters = [each.before.rate for each in pairs], [each.after.rate for each in pairs]
+    changes = Sample(least=-1)
+    for each, before, after in zip(pairs, befores, afters, strict=True):
+        changes.add(after - before, cluster=grouping.cluster(each.after))
+    return Difference(
+        target=target,
+        group=group,
+        tests=len(pairs),
+        clusters=changes.clusters,
+        before=fmean(befores),
+        after=fmean(afters),
+        difference=changes.mean,
+        interval=changes.interval,
+        standard_error=changes.standard_error,
+        detectable=changes.detectable,
+        regraded=sum(each.kind == "regraded" for each in pairs),
+    )
+
+
+def _notes(found: Comparison, pairs: Sequence[Pair]) -> list[str]:
+    notes = []
+    if found.regraded_down or found.regraded_up:
+        notes.append(
+            "A regraded test has the same output as before, so its checks changed and the target "
+            "did not. `agentv calibrate` tells which checks agree better with people, and "
+            "`agentv regrade` grades the earlier run by the new ones."
         )
+    repeats = (min(p.before.graded, p.after.graded) for p in pairs if p.kind == "regressed")
+    if found.flaky and min(repeats, default=_ENOUGH_REPEATS) < _ENOUGH_REPEATS:
+        notes.append(
+            "With so few repeats, a flaky test can look like a regression. Make both runs with "
+            f"--repeat {_ENOUGH_REPEATS} or more to tell them apart."
+        )
+    return notes

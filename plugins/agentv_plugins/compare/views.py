@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from agentv_core import clip, redact
-from agentv_plugins.compare.comparison import Change, Comparison, Difference
+from agentv_plugins.compare.model import Change, Comparison, Difference
 from agentv_plugins.toolkit.display.console import say, table
 from agentv_plugins.toolkit.display.wording import markdown_text, percent
 
@@ -39,6 +39,9 @@ def _sections(found: Comparison) -> Iterator[tuple[str, str | None, list[str]]]:
     for title, colour, changes in (
         ("Regressed", "red", found.regressed),
         ("Fixed", "green", found.fixed),
+        ("Flaky", "yellow", found.flaky),
+        ("Regraded, and now worse", "yellow", found.regraded_down),
+        ("Regraded, and now better", None, found.regraded_up),
         ("No verdict to compare", "yellow", found.no_verdict),
         (f"Only in {found.before}", None, found.only_before),
         (f"Only in {found.after}", None, found.only_after),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, hypergeom
 
 from agentv_core.storage.stats import pass_all, pass_at, pass_rate_interval
-from agentv_plugins.compare.comparison import paired_interval
+from agentv_plugins.compare.estimates import Sample
 
 
 @given(st.integers(0, 200), st.integers(1, 200))
@@ -82,7 +82,14 @@ def test_coverage_when_tests_are_flaky(tests, repeats, kinds):
 @pytest.mark.parametrize(("worse", "better"), [(0.02, 0.02), (0.1, 0), (0.3, 0.1), (0.9, 0)])
 def test_the_paired_interval_covers_the_true_difference(tests, worse, better):
     rng, covered = random.Random(7), 0
-    interval = cache(paired_interval)
+
+    @cache
+    def interval(changes):
+        sample = Sample(least=-1)
+        for change in changes:
+            sample.add(change)
+        return sample.interval
+
     for _ in range(400):
         changes = rng.choices([-1, 1, 0], [worse, better, 1 - worse - better], k=tests)
         low, high = interval(tuple(sorted(changes)))

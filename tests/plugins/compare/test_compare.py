@@ -25,10 +25,9 @@ def names(changes):
 
 
 def test_cases_pair_by_content_whatever_their_order(agentv, case, two_runs):
-    never = {"type": "contains", "value": "never"}
     found = two_runs(
         [case("same"), case("|worse"), case("better", "no"), case("gone")],
-        [case("new", "yes?"), case("better"), case("|worse", check=never), case("same")],
+        [case("new", "yes?"), case("better"), case("|worse", "no"), case("same")],
     )
     listed = [names(found[key]) for key in ("regressed", "fixed", "only_before", "only_after")]
     assert listed == [["|worse"], ["better"], ["gone"], ["new"]]
@@ -152,7 +151,7 @@ def test_tests_without_vars_or_ids_outlive_an_edited_prompt(tests):
 def test_edited_checks_and_descriptions_unpair_nothing():
     stricter = [{**test, "assert": [{"type": "contains", "value": "0"}]} for test in TESTS]
     found = compare(run(), run(tests=stricter))
-    assert (len(found.regressed), found.unchanged, found.obstacles) == (2, 1, [])
+    assert (len(found.regraded_down), found.unchanged, found.obstacles) == (2, 1, [])
     assert compare(run(), run(tests=[{**t, "description": str(t["vars"])} for t in TESTS]))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from itertools import product
 from typing import Any, TypeVar
 
-from agentv_plugins.compare.run_index import Cell, Column, RunIndex, Test
+from agentv_plugins.toolkit.comparing.run_index import Cell, Column, RunIndex, Test
 
 T = TypeVar("T", bound=Hashable)
 
@@ -27,8 +27,8 @@ def pair(before: RunIndex, after: RunIndex) -> Iterator[tuple[Cell, Cell]]:
         for old_target, new_target in _targets(olds, news):
             columns = _prompts(olds[old_target], news[new_target], tests, before, after)
             for (old, now), (a, b) in product(tests, columns):
-                if a in old.cells and b in now.cells:
-                    yield old.cells[a], now.cells[b]
+                if (x := old.cell(a)) and (y := now.cell(b)):
+                    yield x, y
 
 
 def _overlap(a: Set[object], b: Set[object]) -> float:
@@ -66,23 +66,36 @@ def _tests(before: list[Test], after: list[Test]) -> Iterator[tuple[Test, Test]]
         lambda t: (t.name, t.inputs),  # moved to another suite
     )
     for likeness in likenesses:
-        groups: dict[Hashable, tuple[list[Test], list[Test]]] = defaultdict(lambda: ([], []))
-        for index, side in enumerate((before, after)):
-            for test in side:
-                if key := likeness(test):
-                    groups[key][index].append(test)
-        taken: set[Test] = set()
-        for olds, news in groups.values():
-            if len(olds) * len(news) <= _MOST_CANDIDATES:
-                for both in _likest(olds, news, lambda a, b: _overlap(a.checks, b.checks)):
-                    taken.update(both)
-                    yield both
-        before, after = ([test for test in side if test not in taken] for side in (before, after))
+        if not (before and after):
+            return
+        found = dict(_alike(before, after, likeness))
+        yield from found.items()
+        taken = set(found.values())
+        before, after = [t for t in before if t not in found], [t for t in after if t not in taken]
+
+
+def _alike(
+    before: list[Test], after: list[Test], likeness: Callable[[Test], Hashable]
+) -> Iterator[tuple[Test, Test]]:
+    """Among tests that are equally alike, their checks decide."""
+    olds: dict[int, list[Test]] = defaultdict(list)
+    news: dict[int, list[Test]] = defaultdict(list)
+    for groups, side in ((olds, before), (news, after)):
+        for test in side:
+            if key := likeness(test):
+                groups[hash(key)].append(test)
+    for code, candidates in olds.items():
+        rivals = news.get(code, ())
+        if len(candidates) == len(rivals) == 1:
+            yield candidates[0], rivals[0]
+        elif len(candidates) * len(rivals) <= _MOST_CANDIDATES:
+            yield from _likest(candidates, rivals, lambda a, b: _overlap(a.checks, b.checks))
 
 
 def _by_target(side: RunIndex, suite: str) -> dict[str, list[Column]]:
     found = defaultdict(list)
-    for column in sorted(side.templates, key=lambda each: side.places.get(each.label, 0)):
+    places = {each.label: place for place, each in enumerate(side.run.summary.columns)}
+    for column in sorted(side.columns.values(), key=lambda each: places.get(each.label, 0)):
         if column.suite == suite:
             found[column.target].append(column)
     return found
@@ -101,9 +114,11 @@ def _prompts(
     def likeness(old: Column, now: Column) -> tuple[float, ...]:
         if old.prompt == now.prompt and not _NUMBERED.search(old.prompt):
             return (1,)
-        cells = ((x.cells.get(old), y.cells.get(now)) for x, y in tests)
+        cells = ((x.cell(old), y.cell(now)) for x, y in tests)
         same = sum(x.prompt == y.prompt for x, y in cells if x and y)
         in_place = len(olds) == len(news) and olds.index(old) == news.index(now)
-        return 0, same, _overlap(a.templates[old], b.templates[now]), in_place
+        return 0, same, _overlap(a.template(old), b.template(now)), in_place
 
+    if len(olds) == len(news) == 1:
+        return [(olds[0], news[0])]
     return list(_likest(olds, news, likeness))

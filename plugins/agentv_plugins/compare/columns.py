@@ -1,0 +1,36 @@
+"""Choosing among a run's targets and prompts."""
+
+from __future__ import annotations
+
+from agentv_core import AgentVError, Keys, Run
+from agentv_plugins.toolkit.comparing.run_index import RunIndex
+
+
+def chosen(run: Run, target: str | None, prompt: str | int | None) -> list[str] | None:
+    """The labels of the columns with this target and prompt, or `None` for them all."""
+    if target is None and prompt is None:
+        return None
+    columns = run.summary.columns
+    if target is not None:
+        known = list(dict.fromkeys(column.target for column in columns))
+        if not (columns := [each for each in columns if target in (each.target, each.label)]):
+            raise AgentVError(f"{run.path}: {Keys.unknown('target', target, known)}")
+    if prompt is not None:
+        labels = list(dict.fromkeys(column.prompt_label for column in columns))
+        names = {str(n): label for n, label in enumerate(labels, 1)} | {x: x for x in labels}
+        if str(prompt) not in names:
+            listed = ", ".join(f"{n} ({label or 'no label'})" for n, label in enumerate(labels, 1))
+            raise AgentVError(f"{run.path} has no prompt '{prompt}'; its prompts are {listed}")
+        columns = [each for each in columns if each.prompt_label == names[str(prompt)]]
+    return [column.label for column in columns]
+
+
+def narrowing(before: RunIndex, after: RunIndex) -> str:
+    """Advice that names the options which could still narrow either side, if there are any."""
+    options = [
+        f"--{part}-{letter}"
+        for part in ("target", "prompt")
+        for letter, side in (("a", before), ("b", after))
+        if len({getattr(column, part) for column in side.columns.values()}) > 1
+    ]
+    return f"choose what to compare with {' and '.join(options)}" if options else ""

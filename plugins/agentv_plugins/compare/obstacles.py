@@ -1,0 +1,83 @@
+"""Finds what could hide a regression."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from agentv_core import clip
+from agentv_plugins.compare.columns import narrowing
+from agentv_plugins.compare.model import Comparison
+from agentv_plugins.toolkit.comparing.changes import Pair
+from agentv_plugins.toolkit.comparing.run_index import Cell, Column, RunIndex
+from agentv_plugins.toolkit.display.wording import counted, some_of
+
+_ACCEPT = "if that is intended, make the later run the new baseline"
+
+
+def note_obstacles(
+    found: Comparison,
+    sides: tuple[RunIndex, RunIndex],
+    pairs: Sequence[Pair],
+    gone: Sequence[Cell],
+    new: Sequence[Cell],
+) -> None:
+    """Set the comparison's `obstacles`, `lost_verdicts` and `unfinished`."""
+    before, after = sides
+    erred = [cell for cell in after.cells() if cell.open]
+    unchecked = [each.after for each in pairs if each.kind == "no_verdict" and _lost_checks(each)]
+    hidden = [each.after for each in pairs if _may_have_regressed(each)]
+    hidden += [cell for cell in new if before.caveats and cell.passed < cell.graded]
+    compared = {each.before.column for each in pairs if each.kind != "no_verdict"}
+    found.unfinished, found.lost_verdicts = bool(after.caveats), len({*erred, *unchecked})
+    found.obstacles = [
+        *(f"{found.after}: {note} Finish it with --resume." for note in after.caveats),
+        *_about(erred, f"erred or did not run in {found.after}; use `agentv eval --retry-errors`"),
+        *_about(unchecked, f"had no checks in {found.after}; put them back or, {_ACCEPT}"),
+        *_uncompared(found.after, sides, pairs, compared),
+        *_about(
+            [cell for cell in gone if cell.column in compared],
+            f"could not be found in {found.after}; an `id` keeps a test paired through any edit, "
+            f"and if one was removed on purpose, make the later run the new baseline",
+        ),
+        *_about(
+            hidden,
+            f"failed in {found.after} and may have passed in {found.before}, which lacks those "
+            "verdicts; finish that run with `agentv eval --retry-errors`",
+        ),
+    ]
+
+
+def _lost_checks(pair: Pair) -> bool:
+    return bool(pair.before.graded or pair.before.open) and not (
+        pair.after.graded or pair.after.errors
+    )
+
+
+def _may_have_regressed(pair: Pair) -> bool:
+    """Whether it would have fallen had the repeats without a verdict passed before."""
+    old, now = pair.before, pair.after
+    if not (old.open and now.graded) or pair.kind == "regressed":
+        return False
+    return now.rate < (old.passed + old.open) / (old.graded + old.open)
+
+
+def _about(cells: Sequence[Cell], trouble: str) -> Iterator[str]:
+    if names := list(dict.fromkeys(clip(cell.test_id, 40) for cell in cells)):
+        yield f"{counted(len(names), 'test')} ({some_of(names)}) {trouble}."
+
+
+def _uncompared(
+    later: str, sides: tuple[RunIndex, RunIndex], pairs: Sequence[Pair], compared: set[Column]
+) -> Iterator[str]:
+    if not (columns := [each for each in sides[0].columns.values() if each not in compared]):
+        return
+    paired = {each.before.column for each in pairs}
+    suites = {column.suite for column in paired}
+    if lost := dict.fromkeys(column.suite for column in columns if column.suite not in suites):
+        yield f"{later} has nothing of {some_of(list(lost))}; run that too or, {_ACCEPT}."
+    for column in columns:
+        name = clip(column.label, 80) + (f" in {column.suite}" if column.suite else "")
+        if column in paired:
+            yield f"No test on {name} has a verdict in both runs; add checks, or retry the errors."
+        elif column.suite in suites:
+            yield f"{later} has no match for {name}; {narrowing(*sides)} or, {_ACCEPT}."

@@ -1,0 +1,1 @@
+"""Finding the cases of one run in another, and telling what became of each."""
