@@ -2,47 +2,53 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
+from pathlib import Path
 from statistics import fmean
+from typing import TypedDict, Unpack
 
-from agentv_core import AgentVError, Run, open_run
-from agentv_plugins.compare.columns import chosen, narrowing
+from agentv_core import AgentVError, Keys, Run, RunOptions, run_sync
+from agentv_plugins.compare.choosing import Source, choose_runs, chosen, narrowing
 from agentv_plugins.compare.estimates import Sample
 from agentv_plugins.compare.grouping import Grouping
-from agentv_plugins.compare.model import Change, Comparison, Difference
+from agentv_plugins.compare.model import Change, Comparison, Difference, Pairwise
 from agentv_plugins.compare.obstacles import note_obstacles
 from agentv_plugins.toolkit.comparing.changes import Pair, paired
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
-
-Source = str | os.PathLike[str] | Run
 
 LISTED = 20
 _ENOUGH_REPEATS = 5
 
 
-def compare(
-    a: Source,
-    b: Source,
-    *,
-    target_a: str | None = None,
-    target_b: str | None = None,
-    prompt_a: str | int | None = None,
-    prompt_b: str | int | None = None,
-    group_by: str | None = None,
-    cluster_by: str | None = None,
-    limit: int | None = LISTED,
-) -> Comparison:
-    """Compare the run `b` with the earlier run `a`, or only one target or prompt of either.
+class CompareOptions(TypedDict, total=False):
+    """The options of `agentv compare`. `criterion` is its --judge, and `judge` its --grader."""
 
-    The first `limit` changes of each kind come with their outputs, and with `None` all do.
-    """
-    grouping = Grouping(group_by, cluster_by)
-    old, new = open_run(a), open_run(b)
-    before = RunIndex(old, chosen(old, target_a, prompt_a))
-    after = RunIndex(new, chosen(new, target_b, prompt_b), grouping.keys)
+    target_a: str | None
+    target_b: str | None
+    prompt_a: str | int | None
+    prompt_b: str | int | None
+    group_by: str | None
+    cluster_by: str | None
+    criterion: str | None
+    judge: object
+    jobs: int | None
+    cache: bool
+    limit: int | None
+    """How many changes of each kind come with their outputs. With `None`, all do."""
+
+
+def compare(
+    a: Source | None = None, b: Source | None = None, **options: Unpack[CompareOptions]
+) -> Comparison:
+    """Compare the run `b` with the earlier run `a`, by default the last two of a suite."""
+    for key in options.keys() - CompareOptions.__annotations__.keys():
+        raise AgentVError(Keys.unknown("option", key, CompareOptions.__annotations__))
+    grouping = Grouping(options.get("group_by"), options.get("cluster_by"))
+    old, new = choose_runs(a, b, options)
+    before = RunIndex(old, chosen(old, options.get("target_a"), options.get("prompt_a")))
+    later_columns = chosen(new, options.get("target_b"), options.get("prompt_b"))
+    after = RunIndex(new, later_columns, grouping.keys)
     grouping.require_keys(after)
     found = Comparison(before=_name(old), after=_name(new))
     if not (pairs := paired(before, after)):
@@ -53,14 +59,33 @@ def compare(
     found.only_before = [_alone(cell, before=cell.outcome) for cell in gone]
     found.only_after = [_alone(cell, after=cell.outcome) for cell in added]
     note_obstacles(found, (before, after), pairs, gone, added)
-    _list_changes(found, pairs, limit)
+    _list_changes(found, pairs, options.get("limit", LISTED))
     _add_differences(found, pairs, grouping)
     found.notes = _notes(found, pairs)
+    if options.get("criterion") is not None or options.get("judge"):
+        found.pairwise = _judged(pairs, new, grouping, options)
     return found
 
 
+def _judged(
+    pairs: Sequence[Pair], later: Run, grouping: Grouping, options: CompareOptions
+) -> Pairwise:
+    from agentv_plugins.compare.judges import find_judge
+    from agentv_plugins.compare.pairwise import judge_pairs
+
+    if not (criterion := (options.get("criterion") or "").strip()):
+        raise AgentVError(
+            "the judge needs a criterion; say what makes an output better with --judge, "
+            "or as `criterion=` in Python"
+        )
+    judge = find_judge(later, options.get("judge"))
+    calling: RunOptions = {"jobs": options.get("jobs"), "cache": options.get("cache", True)}
+    return run_sync(judge_pairs(pairs, criterion, judge, grouping, calling))
+
+
 def _name(run: Run) -> str:
-    return str(run.folder if run.path.name == "results.jsonl" else run.path)
+    path = run.folder if run.path.name == "results.jsonl" else run.path
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _left(side: RunIndex, cells: Sequence[Cell]) -> list[Cell]:
@@ -85,10 +110,9 @@ def _list_changes(found: Comparison, pairs: Sequence[Pair], limit: int | None) -
         if each.kind == "no_verdict":
             reason = each.after.why() or each.before.why()
         changes.append(_change(each, reason, with_outputs=limit is None or len(changes) < limit))
-    changed = [each for each in pairs if each.output_changed]
-    found.changed_outputs = len(changed)
-    reworded = (each for each in changed if each.kind == "unchanged")
-    found.reworded = [_change(each, "", with_outputs=True) for each in islice(reworded, limit)]
+    reworded = [each for each in pairs if each.kind == "unchanged" and each.output_changed]
+    found.reworded_count = len(reworded)
+    found.reworded = [_change(each, "", with_outputs=True) for each in reworded[:limit]]
 
 
 def _change(pair: Pair, reason: str, *, with_outputs: bool) -> Change:

@@ -91,10 +91,10 @@ class Comparison(Record):
     only_before: list[Change] = Field(default_factory=list)
     only_after: list[Change] = Field(default_factory=list)
     unchanged: int = 0
-    changed_outputs: int = 0
-    """How many tests have another output, whatever their verdicts."""
+    reworded_count: int = 0
+    """How many of the unchanged tests have another output."""
     reworded: list[Change] = Field(default_factory=list)
-    """The first of those whose verdicts stayed as they were."""
+    """The first of them, with their outputs."""
     pairwise: Pairwise | None = None
     lost_verdicts: int = 0
     """Tests that erred or lack repeats in the later run, or had checks only in the earlier one."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from agentv_core import clip
-from agentv_plugins.compare.columns import narrowing
+from agentv_plugins.compare.choosing import narrowing
 from agentv_plugins.compare.model import Comparison
 from agentv_plugins.toolkit.comparing.changes import Pair
 from agentv_plugins.toolkit.comparing.run_index import Cell, Column, RunIndex

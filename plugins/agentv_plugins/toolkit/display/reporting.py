@@ -66,7 +66,7 @@ def remarks(run: Run) -> list[str]:
 
 
 @contextmanager
-def reporting_on(source: Path | None) -> Iterator[Run]:
+def reporting_on(source: Path | Run | None) -> Iterator[Run]:
     """A run for a command to report on. Rows that could not be read are named afterwards."""
     run = open_run(source)
     try:

@@ -35,10 +35,13 @@ class Preference:
     outcome: Outcome
     """The better one, or a tie: `equal` if the answers agree on that, `split` if they disagree."""
     reason: str
+    picks: tuple[Outcome, ...] = ()
+    """What each call chose. There are none if no judge was needed."""
 
     def swapped(self) -> Preference:
         """The same, seen from the second output."""
-        return replace(self, outcome=_SWAPPED.get(self.outcome, self.outcome))
+        outcome, *picks = (_SWAPPED.get(each, each) for each in (self.outcome, *self.picks))
+        return Preference(outcome, self.reason, tuple(picks))
 
 
 async def prefer(
@@ -64,11 +67,13 @@ async def prefer(
         for ballot in ahead.ballots(panel)
     ]
     answers = await gathered(asked)
-    votes = [*map(_agreed, answers[: len(panel)], answers[len(panel) :])]
+    forward, backward = answers[: len(panel)], [each.swapped() for each in answers[len(panel) :]]
+    votes = [*map(_agreed, forward, backward)]
+    picks = tuple(each.outcome for each in (*forward, *backward))
     outcome, count = Counter(vote.outcome for vote in votes).most_common(1)[0]
     if count * 2 <= len(votes):
-        return Preference("split", "the judges disagree")
-    return next(vote for vote in votes if vote.outcome == outcome)
+        return Preference("split", "the judges disagree", picks)
+    return replace(next(vote for vote in votes if vote.outcome == outcome), picks=picks)
 
 
 async def gathered(pending: Sequence[Any]) -> list[Preference]:
@@ -81,7 +86,7 @@ async def gathered(pending: Sequence[Any]) -> list[Preference]:
 
 
 def _agreed(forward: Preference, backward: Preference) -> Preference:
-    if forward.outcome == backward.swapped().outcome:
+    if forward.outcome == backward.outcome:
         return forward
     return Preference("split", "the judge's choice changed with the order of the outputs")
 
@@ -90,7 +95,7 @@ async def _ask(ahead: Asker, behind: Asker, criterion: str, prompt: Any) -> Pref
     outputs = [ahead.seen["output"], behind.seen["output"]]
     shared = {
         name: ahead.seen[name]
-        for name in ("question", "reference_answer", "goal")
+        for name in ("question", "reference_answer", "goal", "transcript")
         if ahead.seen[name] == behind.seen[name]
     }
     if "question" not in shared and ahead.ctx.vars:  # one prompt would favour its own output

@@ -1,9 +1,34 @@
-"""Choosing among a run's targets and prompts."""
+"""Choosing the two runs, and among their targets and prompts."""
 
 from __future__ import annotations
 
-from agentv_core import AgentVError, Keys, Run
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from agentv_core import AgentVError, Keys, Run, open_run
 from agentv_plugins.toolkit.comparing.run_index import RunIndex
+
+Source = str | os.PathLike[str] | Run
+
+
+def choose_runs(a: Source | None, b: Source | None, options: Mapping[str, Any]) -> tuple[Run, Run]:
+    """The earlier run and the later one. Options that name two rivals need only one run."""
+    sides = [(options.get(f"{part}_a"), options.get(f"{part}_b")) for part in ("target", "prompt")]
+    if b is None and any(None not in both and both[0] != both[1] for both in sides):
+        return (run := open_run(a)), run
+    later = open_run(b)
+    if a is None:
+        if not (earlier := later.earlier()):
+            raise AgentVError(
+                f"{later.folder} is the first run of its suite, so there is none to compare it "
+                "with; run the suite again, or name two runs"
+            )
+        return earlier[0], later
+    first = open_run(a)
+    if b is None and first.path.samefile(later.path):
+        raise AgentVError(f"{first.folder} is the latest run; name the run to compare it with")
+    return first, later
 
 
 def chosen(run: Run, target: str | None, prompt: str | int | None) -> list[str] | None:

@@ -1,0 +1,187 @@
+"""Puts each pair of stored outputs to a judge, and counts who won."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from agentv_core import (
+    BaseTest,
+    Context,
+    EvaluationResult,
+    NoVerdictError,
+    Prompt,
+    Response,
+    Runner,
+    RunOptions,
+    Session,
+    Spend,
+    Target,
+    clip,
+)
+from agentv_plugins.compare.estimates import Sample
+from agentv_plugins.compare.grouping import Grouping
+from agentv_plugins.compare.model import Change, Pairwise, WinRate
+from agentv_plugins.toolkit.comparing.changes import Pair
+from agentv_plugins.toolkit.judging.asking import Asker
+from agentv_plugins.toolkit.judging.pairs import Preference, prefer
+
+_PAIRS_AT_ONCE = 16
+
+
+@dataclass(slots=True)
+class _Match:
+    """How the repeats of one test fared. `first` is the earlier run, and `second` the later."""
+
+    pair: Pair
+    counts: Counter[str] = field(default_factory=Counter)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    def add(self, outcome: str, reason: str) -> None:
+        self.counts[outcome] += 1
+        self.reasons.setdefault(outcome, clip(reason, 300))
+
+    def add_picks(self, found: Preference, one: str, other: str) -> None:
+        self.counts["asked"] += bool(found.picks)
+        self.counts["identical"] += found.outcome == "equal" and not found.picks
+        if len(one) != len(other):
+            longer = "first" if len(one) > len(other) else "second"
+            self.counts["longer"] += found.picks.count(longer)
+            self.counts["picks"] += len(found.picks) - found.picks.count("equal")
+
+
+@dataclass
+class _Judging:
+    criterion: str
+    judge: Target
+    session: Session
+    spend: Spend = field(default_factory=Spend)
+
+    async def play(self, pair: Pair) -> _Match:
+        """Repeats meet in order. Those that one run has beyond the other's are left out."""
+        match = _Match(pair)
+        olds, news = (
+            sorted(cell.rows(), key=lambda row: row.repeat) for cell in (pair.before, pair.after)
+        )
+        for old, now in zip(olds, news, strict=False):
+            try:
+                found = await self._prefer(old, now)
+            except NoVerdictError as error:
+                match.add("error", str(error))
+            else:
+                match.add(found.outcome, found.reason)
+                match.add_picks(found, old.output, now.output)
+        return match
+
+    async def _prefer(self, old: EvaluationResult, now: EvaluationResult) -> Preference:
+        for side, row in (("earlier", old), ("later", now)):
+            if not row.answered:
+                raise NoVerdictError(
+                    f"the {side} run has no output: {row.error or 'none was saved'}"
+                )
+        if old.vars and now.vars and old.vars != now.vars:
+            raise NoVerdictError("its vars were edited, so the outputs answer different questions")
+        first, second = self._context(old), self._context(now)
+        try:
+            return await prefer(Asker.of(first), Asker.of(second), self.criterion)
+        finally:
+            for _, reply in (*first.calls, *second.calls):
+                self._bill(reply)
+
+    def _context(self, row: EvaluationResult) -> Context:
+        test = BaseTest(
+            id=row.test_id,
+            vars=row.vars,
+            expected_output=row.expected_output,
+            criteria=row.criteria,
+            history=row.history or (),
+        )
+        return Context(
+            row.output,
+            row.vars,
+            prompt=Prompt(row.prompt or "", row.messages),
+            response=row.response(),
+            test=test,
+            judge=self.judge,
+            session=self.session,
+            turns=[Context(turn.text) for turn in row.turns or ()],
+        )
+
+    def _bill(self, reply: Response) -> None:
+        spend = self.spend
+        if reply.cached:
+            spend.cached += 1
+            return
+        spend.calls += 1
+        if reply.usage:
+            spend.usage += reply.usage
+            spend.unpriced += reply.cost_usd is None
+        if reply.cost_usd is not None:
+            spend.known_cost_usd = (spend.known_cost_usd or 0) + reply.cost_usd
+
+
+async def judge_pairs(
+    pairs: Sequence[Pair], criterion: str, judge: Target, grouping: Grouping, options: RunOptions
+) -> Pairwise:
+    """Which run's outputs meet the criterion better."""
+    played: dict[Pair, _Match] = {}
+    waiting = iter(pairs)
+
+    async def work() -> None:
+        for pair in waiting:
+            played[pair] = await judging.play(pair)
+
+    async with aclosing(Runner(options)) as runner:
+        judging = _Judging(criterion, judge, runner.session)
+        await asyncio.gather(*(work() for _ in range(options.get("jobs") or _PAIRS_AT_ONCE)))
+    matches = [played[pair] for pair in pairs]
+    columns = defaultdict(list)
+    for match in matches:
+        columns[match.pair.label].append(match)
+    return Pairwise(
+        criterion=criterion,
+        judge=judge.label,
+        win_rates=[_win_rate(label, None, column, grouping) for label, column in columns.items()],
+        groups=[
+            _win_rate(label, name, group, grouping)
+            for label, column in columns.items()
+            for name, group in grouping.split(column, lambda match: match.pair.after)
+        ],
+        wins=[_change(m, "second") for m in matches if m.counts["second"] > m.counts["first"]],
+        losses=[_change(m, "first") for m in matches if m.counts["first"] > m.counts["second"]],
+        errors=[_change(m, "error") for m in matches if m.counts["error"]],
+        spend=judging.spend,
+    )
+
+
+def _change(match: _Match, outcome: str) -> Change:
+    pair = match.pair
+    return Change(test_id=pair.after.test_id, target=pair.label, reason=match.reasons[outcome])
+
+
+def _win_rate(
+    target: str, group: str | None, matches: Sequence[_Match], grouping: Grouping
+) -> WinRate:
+    points, counts = Sample(), Counter[str]()
+    for match in matches:
+        counts.update(own := match.counts)
+        ties = own["equal"] + own["split"]
+        if size := own["first"] + own["second"] + ties:
+            points.add(own["second"] + ties / 2, size, grouping.cluster(match.pair.after))
+    return WinRate(
+        target=target,
+        group=group,
+        wins=counts["second"],
+        losses=counts["first"],
+        ties=counts["equal"] + counts["split"],
+        identical=counts["identical"],
+        flips=counts["split"],
+        errors=counts["error"],
+        win_rate=points.mean if points.size else None,
+        interval=points.interval if points.size else None,
+        flip_rate=counts["split"] / counts["asked"] if counts["asked"] else None,
+        longer_rate=counts["longer"] / counts["picks"] if counts["picks"] else None,
+    )
