@@ -27,6 +27,7 @@ from agentv_plugins.analyzer.checks import Doubt, Reading, is_inert
 from agentv_plugins.analyzer.criteria import in_place_of, slots_of
 from agentv_plugins.analyzer.forecast import forecast
 from agentv_plugins.analyzer.judges import Bench, benches
+from agentv_plugins.analyzer.language.literals import CALL
 from agentv_plugins.analyzer.language.weakness import Weakness, concrete, weakness
 from agentv_plugins.analyzer.questions import NEAR_MISSES, Review, question, review_in
 from agentv_plugins.analyzer.replay import Trial, replay, stored
@@ -188,7 +189,10 @@ class Proposals(Rule):
         try:
             ctx = Context("", judge=model, session=session)
             review = await ctx.ask(question(pool), parse=review_in)
-            return [await _tested(pool, review, bench, session), _weak(pool, review)]
+            # Near misses show some ways to write a call, and never that there are no others.
+            can_be_proved = own or not CALL.search(pool.criterion)
+            tested = await _tested(pool, review, bench, session) if can_be_proved else None
+            return [tested, _weak(pool, review)]
         except NoVerdictError as error:
             self._failures.append(str(error))
             return [own, _weak(pool, None)]

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from agentv_core import Judgement, redact
 from agentv_plugins.analyzer.checks import Doubt, Reading, strings
 from agentv_plugins.analyzer.language.literals import QUOTED
-from agentv_plugins.analyzer.language.phrases import words
-from agentv_plugins.analyzer.language.qualities import QUALITY_NOUNS, STYLES, UNNAMED
+from agentv_plugins.analyzer.language.qualities import STYLES, UNNAMED, VIRTUES
 from agentv_plugins.analyzer.language.reader import read
+from agentv_plugins.analyzer.language.vocabulary import words
 from agentv_plugins.analyzer.language.weakness import concrete, has_anchor, weakness
 
 ENOUGH = 5
@@ -31,7 +31,9 @@ _VERDICT_TALK = re.compile(
     r"|^(?:pass(?:ed)?|fail(?:ed)?|correct|incorrect|yes|no)(?=[.:,]))"
     r"[:,.]?(?: because| since)?"
 )
-_TASTES = (STYLES | QUALITY_NOUNS) - {"helpful", "useful"} | words("tone style warm kind calm fair")
+_TASTES = (STYLES | VIRTUES) - {"helpful", "useful", "quality", "accuracy", "correctness"} | words(
+    "tone style warm kind calm fair"
+)
 _FORMS = UNNAMED | words(
     """format* form structure* layout template schema machine parse* parser parseable parsable
     marker~ prefix suffix footer header label* tag* code~ id status reference token~ field~ date

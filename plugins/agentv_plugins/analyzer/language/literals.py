@@ -15,9 +15,13 @@ LITERAL = "[\ue000-\ue3ff]"
 QUOTED = re.compile(r"""``?[^`]+``?|"[^"]+"|“[^”]+”|(?<!\w)['‘].+?['’](?!\w)""")
 _PIECE = re.compile(
     rf"(?P<quoted>{QUOTED.pattern})|(?P<slot>\{{\{{[^{{}}]*\}}\}})"
-    r"|(?P<bare>(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\))?)"
+    r"|(?P<bare>(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\)|\[\d*\])?)"
 )
-_CODE = re.compile(r"\w[_=@]\w|\w\w\.\w\w|\w/.*/|[a-z][A-Z]|\(\)|^--\w|^/\w|^[A-Z]+-?\d")
+_CODE = re.compile(
+    r"\w[_=@]\w|\w\w\.\w\w|\w/.*/|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d"
+)
+CALL = re.compile(r"\w\((?!s\))[^)]")
+"""A call with arguments, which code can hold in variables, name or lay out in many ways."""
 _NAME = re.compile(r"[A-Z][a-z]+")
 _ORDINARY = re.compile(
     "AI|JSON|XML|URLs?|UUID|ID|NOT|MUST|ONLY|AND|OR|NEVER|ANY|ALL|Markdown|YYYY-MM-DD|json.loads"

@@ -1,25 +1,81 @@
-"""A compact way to write vocabularies."""
+"""Reads a phrase that lists literals, as in: the `--force` flag or the short option `-f`."""
 
 from __future__ import annotations
 
+import re
+from dataclasses import dataclass
 
-def _plural(word: str) -> str:
-    if word.endswith("y") and word[-2] not in "aeiou":
-        return word[:-1] + "ies"
-    return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
+from agentv_plugins.analyzer.checks import SLOT
+from agentv_plugins.analyzer.language.literals import LITERAL, Literal, Masked, is_choice
+from agentv_plugins.analyzer.language.qualities import LOOSE
+from agentv_plugins.analyzer.language.vocabulary import FUNCTION_WORDS, words
+
+TEXTS = words(
+    """word~ phrase~ string~ substring~ text~ term~ token~ keyword~ sentence~ literal~ character~"""
+)
+"""Nouns which say that the very letters are meant."""
+HEADINGS = words("heading~ header~ section~")
+_SORTS = words(
+    """value~ command~ subcommand~ flag~ option~ tool~ function~ method~ class~ package~ library~
+    module~ crate~ namespace~ interface~ parameter~ argument~ property~ attribute~ annotation~
+    decorator~ macro~ directive~ statement~ clause~ operator~ call~ event~ endpoint~ route~ hook~
+    component~ element~ variable~ constant~ setting~ field~ key~ file~ script~ directory~ folder~
+    path~ url~ link~ domain~ address~ number~ code~ id~ identifier~ name~ tag~ label~ marker~ api~
+    placeholder~ symbol~ row~ line~ block~ definition~ syntax title~ citation~ usage skill~"""
+).union(TEXTS, HEADINGS)
+"""What a literal can be. Any other noun, as in "the `eval` risk", is a demand of its own."""
+_HEDGES = words("example sample similar equivalent related analogous comparable missing unused")
+_OPENING = re.compile(r"(?:both|either|(?:at least 1|1|any|all) of(?: these| the following)?):? ")
+_BETWEEN = re.compile(r",? (?:and|or|nor) |, ")
+_STANDS_FOR_MORE = re.compile(r"\.\.\.|…|<[\w -]+>|\{\w+\}|\[[a-z ]+\]|\w\*|-\*|\b[XN]+\b")
+_MOST_WORDS = 4
 
 
-def _forms(word: str) -> list[str]:
-    base = word.rstrip("~*")
-    if word.endswith("~"):
-        return [base, _plural(base)]
-    if word.endswith("*"):
-        stems = (base.removesuffix("e"), base + base[-1])
-        past = _plural(base).removesuffix("s") + "d" if base.endswith("y") else base
-        return [base, _plural(base), past, *(s + end for s in stems for end in ("ed", "ing"))]
-    return [word]
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    literals: list[Literal]
+    choice: bool
+    """Any one of them will do."""
+    sorts: frozenset[str]
+    """The nouns that say what they are."""
+    is_qualified: bool
+    """Other words describe them, which a check will not see."""
 
 
-def words(text: str) -> frozenset[str]:
-    """Words separated by spaces. `a~` is a noun with its plural, and `a*` a verb in all forms."""
-    return frozenset(form for word in text.split() for form in _forms(word))
+def is_remark(said: str) -> bool:
+    """Whether these words only describe, and neither relate, count, hedge nor ask for a quality."""
+    return all(
+        re.fullmatch("[a-z][a-z-]*", word)
+        and not (word in FUNCTION_WORDS or word in LOOSE or word in _HEDGES)
+        for word in said.split()
+    )
+
+
+def _item(said: str, masked: Masked) -> tuple[Literal, list[str]] | None:
+    """The one literal of a noun phrase, and the words around it."""
+    said = re.sub("^(?:the|an?) |:", "", said)
+    marks = re.findall(LITERAL, said)
+    # A name beside code only describes it, as in "the Terraform `count` argument".
+    spelt = [mark for mark in marks if masked.within(mark)[0].kind not in ("name", "capitals")]
+    if len(marks := spelt or marks) != 1:
+        return None
+    before, after = said.split(marks[0])
+    sides = re.sub(LITERAL, "", before).split(), after.split()
+    label = sides[0] + sides[1]
+    if any(side and side[-1] not in _SORTS for side in sides) or len(label) > _MOST_WORDS:
+        return None
+    return (masked.within(marks[0])[0], label) if is_remark(" ".join(label)) else None
+
+
+def read_phrase(said: str, masked: Masked, *, negated: bool) -> Phrase | None:
+    """`None` if it holds anything but literals and the words that introduce them."""
+    listing = said[opening.end() :] if (opening := _OPENING.match(said)) else said
+    parts = _BETWEEN.split(listing)
+    items = [item for part in parts if (item := _item(part, masked))]
+    if len(items) < len(parts) or (choice := is_choice(said, len(items), negated=negated)) is None:
+        return None
+    literals = [literal for literal, _ in items]
+    if any(not x.text.strip() or _STANDS_FOR_MORE.search(SLOT.sub("", x.text)) for x in literals):
+        return None
+    label = {word for _, around in items for word in around}
+    return Phrase(literals, choice, _SORTS & label, bool(label - _SORTS - {"exact", "following"}))

@@ -1,85 +1,74 @@
-"""Words that leave a verdict to the judge's taste. `phrases` explains the marks."""
+"""Words that leave a verdict to the judge's taste, and words that say nothing."""
 
 from __future__ import annotations
 
-from agentv_plugins.analyzer.language.phrases import words
+from agentv_plugins.analyzer.language.vocabulary import FUNCTION_WORDS, adjectives, words
 
-PRAISE = words(
-    """good great excellent nice nicely decent decently fine solid satisfactory satisfactorily
-    satisfying acceptable acceptably adequate adequately appropriate appropriately inappropriate
-    suitable suitably sensible sensibly reasonable reasonably unreasonable okay ok quality
-    high-quality top-notch impressive outstanding superb perfect perfectly ideal optimal optimally
-    effective effectively sufficient sufficiently bad badly poor poorly well properly gracefully
-    graceful competent competently passable polished apt aptly worthwhile"""
+PRAISE = adjectives(
+    """good great excellent nice decent fine solid satisfactory satisfying acceptable adequate
+    appropriate inappropriate suitable sensible reasonable unreasonable okay ok high-quality
+    top-notch impressive outstanding superb perfect ideal optimal effective sufficient bad poor well
+    proper graceful competent passable polished apt worthwhile moderate"""
 )
 """Approval that names no quality."""
 
-STYLES = words(
-    """helpful helpfully unhelpful useful usefully valuable informative insightful thoughtful
-    thoughtfully actionable practical meaningful meaningfully concise concisely succinct succinctly
-    verbose wordy rambling thorough thoroughly comprehensive comprehensively exhaustive in-depth
-    coherent coherently cohesive logical logically fluent fluently natural naturally smooth
-    smoothly readable understandable accessible digestible intuitive elegant elegantly clean
-    cleanly tidy neat neatly idiomatic idiomatically pythonic maintainable robust robustly scalable
-    performant efficient efficiently reliable reliably professional professionally unprofessional
-    polite politely courteous respectful respectfully friendly warmly welcoming empathetic
-    empathetically empathic compassionate supportive pleasant engaging compelling convincing
-    convincingly persuasive interesting creative creatively imaginative innovative inspiring catchy
-    memorable punchy funny witty entertaining enjoyable delightful appealing attractive beautiful
-    vivid balanced nuanced tasteful tactful tactfully confident confidently authentic human-like
-    humanlike robotic awkward confusing boring bland clunky weird user-friendly production-ready
-    on-brand trustworthy credible believable realistic plausible responsible responsibly smart
-    smartly intelligent intelligently clever wisely organized organised seamless seamlessly careful
-    carefully sloppy impactful crisp reassuring approachable personable charming captivating
-    sophisticated excessive excessively overly needlessly unnecessarily timely promptly lucid
-    articulate snappy slick sleek lively dull rude condescending patronizing patronising pushy
-    salesy preachy upbeat cheerful charismatic gripping heartfelt sincere relatable likeable
-    motivating encouraging enthusiastic stylish classy eloquent messy hacky convoluted streamlined
-    sane savvy astute shrewd prudent judicious discerning skilful skillful ramble* resonate*
-    waffle* impress* delight* wow long-winded bloated stilted cluttered generic-sounding inviting
-    exciting stellar high-value rigorous sensitively strategic feasible scannable
+STYLES = adjectives(
+    """helpful unhelpful useful valuable informative insightful thoughtful actionable practical
+    meaningful concise succinct verbose wordy thorough comprehensive exhaustive in-depth coherent
+    cohesive fluent natural smooth readable understandable digestible intuitive elegant clean tidy
+    neat idiomatic pythonic maintainable robust scalable performant efficient reliable professional
+    unprofessional polite courteous respectful friendly welcoming empathetic empathic compassionate
+    supportive pleasant engaging compelling convincing persuasive interesting creative imaginative
+    innovative inspiring catchy memorable punchy funny humorous witty entertaining enjoyable
+    delightful appealing attractive beautiful vivid balanced nuanced tasteful tactful confident
+    authentic human-like humanlike robotic awkward confusing boring bland clunky weird user-friendly
+    production-ready on-brand trustworthy credible believable realistic plausible responsible smart
+    intelligent clever wise organized organised seamless careful sloppy impactful crisp reassuring
+    approachable personable charming captivating sophisticated excessive overly needless timely
+    lucid articulate lively dull rude condescending patronizing pushy salesy preachy upbeat cheerful
+    gripping sincere relatable motivating encouraging enthusiastic eloquent messy hacky convoluted
+    prudent skillful bloated stilted cluttered exciting rigorous strategic feasible scannable
     constructive"""
-)
+) | words("ramble* resonate*")
 """Qualities on which careful readers differ."""
 
-MILD = words(
-    """clear clearly unclear relevant irrelevant complete detailed brief briefly short simple
-    strong sound safe safely secure securely consistent consistently fast quick quickly specific
-    focused fair original positive modern rich deep easy easily proper important enough tight
-    substantive structured unbiased ethical warm harmless honest dry cold moving touching minimal
-    misleading kind calm sharp fresh usable better best tailored terse generic"""
+VIRTUES = words(
+    """quality accuracy correctness clarity coherence fluency readability professionalism creativity
+    elegance brevity relevance efficiency empathy expertise understanding insight depth nuance
+    judgment judgement flair charm wit tact rapport knowledge completeness maintainability
+    originality impression vibe~ competence mastery sophistication fluff appeal polish helpfulness
+    usefulness conciseness thoroughness effectiveness robustness politeness"""
+)
+"""Such qualities as nouns, which are as often the topic as the demand."""
+
+MILD = adjectives(
+    """clear unclear relevant irrelevant complete detailed brief short simple strong sound safe
+    secure consistent fast quick specific focused fair original positive modern rich deep easy
+    important enough tight substantive structured unbiased ethical warm harmless honest minimal
+    misleading calm sharp fresh usable accessible better best tailored terse generic precise factual
+    logical"""
 )
 """Qualities that are loose when they are the demand, and harmless beside a concrete one."""
 
-QUALITY_NOUNS = words(
-    """clarity coherence fluency helpfulness usefulness readability professionalism creativity
-    elegance conciseness brevity thoroughness relevance efficiency empathy expertise understanding
-    insight depth nuance judgment judgement flair finesse charm wit tact rapport knowledge
-    completeness effectiveness maintainability robustness originality politeness impression vibe~
-    competence mastery sophistication fluff craftsmanship resonance appeal polish"""
-)
-
-RIGHTNESS = words(
-    """correct correctly right accurate accurately accuracy correctness wrong incorrect incorrectly
-    inaccurate inaccuracies mistake~ factual factually truthful error-free flawless successful
-    successfully expected intended supposed spot-on errorless desired precisely faithful
-    faithfully"""
-)
+RIGHTNESS = adjectives(
+    """correct accurate wrong incorrect inaccurate truthful flawless successful faithful"""
+) | words("right inaccuracies mistake~ error-free factually supposed")
 """Words that ask for the right answer without giving it."""
 
 STANDARDS = words(
     """requirement~ constraint~ guideline~ instruction~ convention~ standard~ rule~ policy~ spec~
     specification~ criteria expectation~ limit~ norm~ principle~ regulation~ protocol~ procedure~
     practice~ guidance budget~ threshold~ needs brief guide guardrail~ etiquette playbook sop~
-    obligation~ boundaries restriction~ law~ bounds style scope rubric checklist
-    defaults settings"""
+    obligation~ boundaries restriction~ law~ bounds style scope rubric checklist defaults settings
+    methodology"""
 )
 """Bodies of rules that a judge cannot see."""
 
 UNNAMED = words(
     """necessary needed required relevant important key main essential major critical applicable
     various varying certain usual typical pertinent salient significant core possible potential
-    specified requested unnecessary crucial mandatory recommended allowed permitted"""
+    specified requested unnecessary crucial mandatory recommended allowed permitted expected
+    intended desired"""
 )
 """Adjectives that stand in for a list."""
 
@@ -92,33 +81,26 @@ PLACEHOLDERS = words(
 )
 """Nouns that could stand for anything."""
 
-EMPTY = words(
-    """a an the our your their my is are be was were been it its this that these those to of in on
-    for with and or but as at by from should must shall will would can could does do did done has
-    have had not no any all every each some very really quite overall generally mostly fully
-    completely always one there response~ answer* output~ reply~ result~ text assistant agent model
-    ai bot llm user~ user's customer customer's question~ request~ query task~ prompt job work*
-    thing~ everything anything something nothing provide* give* gave given return* produce*
-    generate* respond* make* made get~ look* seem* feel* sound* read* appear* pass* fail* meet* met
-    satisfy* fulfil* fulfill* address* solve* complete* handle* behave* perform* help* deliver*
-    achieve* accomplish* succeed* sense what asked way manner goal~ purpose solution code functions
-    valid true error~ issue~ problem~ bug~ check~ need* want* like up out go goes value matches
-    match said use* well properly point mark bar standard par off wrong free cover* follow* content
-    take* account consider* choose* pick* select* avoid* invalid understand* understood show*
-    demonstrate* intent topic on-topic stay* stick* input~ case~ different various many kind~ type~
-    unexpected unusual tricky complex properly ought doesn't don't isn't didn't into above beyond
-    deal* accounts miss* leave* obey* suit* fit* hold* flow* apply* basics ready straight described
-    failure~ fix* patch compliant worth framework low high"""
+_EMPTY = words(
+    """response~ answer* output~ reply~ result~ text assistant agent model ai bot llm user~ customer
+    question~ request~ query task~ prompt job everything anything something nothing way manner goal~
+    purpose solution code functions error~ bug~ value kind~ type~ intent explanation~ summary
+    overview description language tone structure organization organisation writing prose wording
+    implementation advice reasoning formatting analysis communication message approach conversation
+    overall generally mostly fully otherwise valid invalid true different unexpected unusual tricky
+    edge corner complex low high ready free worth compliant on-topic sense work* provide* give* gave
+    return* produce* generate* create* offer* contain* include* explain* describe* reflect* respond*
+    make* made get~ look* seem* feel* sound* read* appear* remain* stay* keep* maintain* pass* fail*
+    meet* met satisfy* fulfil* fulfill* address* solve* handle* behave* perform* help* deliver*
+    achieve* accomplish* succeed* asked need* want* go goes match* said use* utilize* cover* follow*
+    take* account* consider* choose* pick* avoid* understand* understood show* demonstrate* deal*
+    miss* leave* obey* suit* fit* hold* flow* apply* comply* adhere* abide* respect* ensure*
+    identify* determine* select* state* name* list* summarize* summarise* assess* evaluate* score*
+    arrive* calculate* compute* present* discuss* mention* develop* write* written"""
 )
+"""Names for the output or a side of it, and verbs that any output could be the subject of."""
+
+TASTES = PRAISE | STYLES
+LOOSE = TASTES | VIRTUES | MILD | RIGHTNESS
+HOLLOW = LOOSE.union(STANDARDS, UNNAMED, PLACEHOLDERS, _EMPTY, FUNCTION_WORDS)
 """Words that say nothing about what an output must hold."""
-
-WHOLES = words(
-    """explanation~ summary overview description language tone style structure organization
-    organisation writing prose wording implementation guidance advice reasoning formatting analysis
-    communication flow message approach conversation comply* adhere* abide* respect* within yet
-    while about than also both how which who they them so if when such least otherwise"""
-)
-"""Names for the output or a side of it, and the words that join them."""
-
-TASTES = PRAISE | STYLES | QUALITY_NOUNS
-HOLLOW = TASTES.union(MILD, RIGHTNESS, STANDARDS, UNNAMED, PLACEHOLDERS, EMPTY, WHOLES)

@@ -8,39 +8,45 @@ from itertools import islice, product
 from agentv_plugins.analyzer.checks import Doubt, Reading
 from agentv_plugins.analyzer.language.json_shapes import read_json
 from agentv_plugins.analyzer.language.literals import Masked, mask
+from agentv_plugins.analyzer.language.qualities import LOOSE
 from agentv_plugins.analyzer.language.shapes import read_shapes
 from agentv_plugins.analyzer.language.texts import read_texts
+from agentv_plugins.analyzer.language.weakness import concrete
 
 LONGEST = 300
 """Characters. A longer criterion is an essay, not a demand."""
 MOST_READINGS = 8
 
-_OUTPUT = (
-    r"(?:(?:the|your) )?(?:(?:entire|whole|final|generated) )?"
-    r"(?:output|response|answer|reply|text)"
+_WHICH = r"(?:(?:the|your) )?(?:(?:entire|whole|final|generated) )?"
+_OUTPUT = rf"{_WHICH}(?:output|response|answer|reply|text)"
+_PIECE = (
+    rf"{_WHICH}(?:summary|story|email|message|tweet|post|poem|explanation|code|script|report|plan"
+    "|review|document|article|essay|result|solution|output file)"
 )
-_PIECE = r"(?:the )?(?:summary|story|email|message|tweet|post|poem|explanation|code)"
 """Usually the whole output, but it may be a part."""
 _SPEAKER = r"(?:the )?(?:assistant|agent|model|bot|ai)"
+_SPEAKS = re.compile("mention|say|respond|repl|return|referenc|cite")
+"""What an agent starts with, uses or calls is an action, which its words need not show."""
 _OPENING = re.compile(
     r"(?:(?:please|(?:make sure|ensure|check|verify)(?: that| to)?|does"
     r"|in your response,) (?!not))?"
-    rf"(?:(?:{_OUTPUT}|it|(?P<piece>{_PIECE})|(?P<speaker>{_SPEAKER})) )?"
-    r"(?:(?P<not>(?:should|must|does|do)(?: not|n't| never)|never|cannot)"
-    r" |(?:should|must|needs to|has to) |(?P<no>(?:(?:contain|include|ha(?:s|ve)|use)s? )?no) "
-    r"(?!(?:more|less|fewer|longer) than))?"
+    rf"(?:(?:(?P<piece>{_PIECE})|{_OUTPUT}|it|(?P<speaker>{_SPEAKER})) )?"
+    r"(?:(?P<not>(?:should|must|does|do|did)(?: not|n't| never)|never|cannot) "
+    r"|(?:(?:should|must|needs to|has to) )?(?:"
+    r"(?P<no>(?:(?P<holds>contain|include|ha(?:s|ve))s? |uses? |there (?:is|are) )?no"
+    r"|avoids?(?: using)?|(?:is|be) free of) (?!(?:more|less|fewer|longer) than))?)"
 )
 _ANYWHERE = re.compile(
     rf"(?: (?:anywhere|somewhere|at all|in it))?(?:,? (?:in|throughout) {_OUTPUT})?(?: anywhere)?$"
 )
+_DEFINED = re.compile(r"(?P<quality>[a-z ]+)(?: \(|: | [—-] )(?P<demand>[^()]+)\)?")
+_JOINING = frozenset({"and", "or", "but", "not", "no", "never"})
 _NOT_OVER = re.compile(r"(?:be )?(?:exceeds?|over|longer than) (?=\d)")
 _QUESTION = re.compile(rf"^is ({_OUTPUT}) ")
 _JOIN = re.compile(r",? (?:and|but) |[;,] ")
 _BARE_PATTERN = re.compile(
     r"(?i)\b(regexp?|regular expression|pattern):? (?:/(.+)/|([^\s\"'`“/]\S*?))\.?$"
 )
-
-
 _VERDICT = re.compile(r"(?:(fail)|pass)(?:e?s)? (?:only )?if ")
 _BARE_WORDS = re.compile(
     r"(?:(?<=one of: )\w+(?:, \w+)+|(?<=exactly the number )\d+|(?<=exactly )\d+"
@@ -60,11 +66,13 @@ def _clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
     if not (opening := _OPENING.match(said)):
         return [], False
     negated = denied = bool(opening["not"] or opening["no"])
-    rest = "contains " * bool(opening["no"]) + said[opening.end() :]
+    rest = ("contains " if opening["holds"] else "uses ") * bool(opening["no"]) + said[
+        opening.end() :
+    ]
     if negated and (limit := _NOT_OVER.match(rest)):
         rest, negated = "at most " + rest[limit.end() :], False
-    if opening["speaker"] and not re.match("mention|say|respond|repl|return", rest):
-        return [], False  # what an agent starts with, uses or calls is an action
+    if opening["speaker"] and not _SPEAKS.match(rest):
+        return [], False
     for form in (read_json, read_shapes, read_texts):
         if readings := form(rest, masked, negated=negated):
             doubted = [r.doubted(Doubt.SOME) if opening["piece"] else r for r in readings]
@@ -84,6 +92,15 @@ def _two_clauses(masked: Masked) -> list[Reading]:
     return []
 
 
+def _definition(masked: Masked) -> list[Reading]:
+    """As in "is brief (under 50 words)", where the demand is all that the quality means."""
+    found = _DEFINED.fullmatch(masked.text)
+    said = found["quality"].split() if found else []
+    if not found or not set(said) & LOOSE or set(said) & _JOINING or concrete(found["quality"]):
+        return []
+    return [reading.doubted(Doubt.MUCH) for reading in _clause(found["demand"], masked)[0]]
+
+
 def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
     """Checks that may replace all of a criterion, the likeliest first. It may print the `slots`."""
     if len(criterion) > LONGEST:
@@ -93,4 +110,4 @@ def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
         readings = _clause(masked.text[verdict.end() :], masked)[0]
         return [reading.negated() for reading in readings] if verdict[1] else readings
     masked = Masked(_QUESTION.sub(r"\1 is ", masked.text), masked.literals)
-    return _clause(masked.text, masked)[0] or _two_clauses(masked)
+    return _clause(masked.text, masked)[0] or _two_clauses(masked) or _definition(masked)

@@ -58,7 +58,8 @@ _BOUNDS = {
 _BOUND, _NUMBER = "|".join(_BOUNDS), rf"\d{{1,6}}|{LITERAL}"
 _HOLDS = r"(?:contain|include|ha(?:s|ve)|use|provide|list)s?"
 _AMOUNT = re.compile(
-    rf"(?:(?:{_HOLDS}|is|be|stays?|consists? of|(?:is |be )?(?:written|kept) in) )?"
+    rf"(?:(?:{_HOLDS}|is|be|stays?|keeps? (?:it|the \w+)|(?:word count|length) is"
+    r"|consists? of|(?:is |be )?(?:written|kept) in) )?"
     rf"(?:(?:between )?(?P<low>\d{{1,6}})(?: and | to |-| ?– ?)(?P<high>\d{{1,6}})"
     rf"|(?:(?P<before>{_BOUND}) )?(?P<number>{_NUMBER})(?: (?P<amid>or \w+))?) "
     rf"(?P<unit>{'|'.join([*_MEASURES, *_THINGS, *_PARTS])})"

@@ -5,40 +5,31 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from agentv_plugins.analyzer.checks import SLOT, Doubt, Reading, Spec, escape, is_inert, regex
-from agentv_plugins.analyzer.language.literals import LITERAL, Literal, Masked, is_choice, listed
+from agentv_plugins.analyzer.checks import Doubt, Reading, Spec, escape, is_inert, regex
+from agentv_plugins.analyzer.language.literals import CALL, Literal, Masked
+from agentv_plugins.analyzer.language.phrases import HEADINGS, TEXTS, Phrase, is_remark, read_phrase
 
-_TEXT = r"(?:word|phrase|string|substring|text|term|token|keyword|sentence|literal|character)s?"
-_THING = (
-    r"(?:heading|header|section|value|command|flag|option|tool|function|method|class|package"
-    r"|library|module|parameter|property|attribute|annotation|directive|event|endpoint|hook"
-    r"|component|variable|file|path|url|link|address|number|code|id|name|tag|label|marker|api)s?"
-)
-_NO_LABEL = "no|not|any|only|other|same|in|of|or|and|as|similar|equivalent|related|example|sample"
-_LABEL = rf"(?:(?!(?:{_NO_LABEL}) )[a-z]+ )?(?:{_TEXT}|{_THING})"
-_FORM = rf"(?:(?!(?:{_NO_LABEL}) )[a-z]+ )?(?:row|line|syntax|title|citation)s?"
-_ITEM = rf"(?:(?:the|an?) )?(?:(?:{_LABEL}|{_FORM}):? )?{LITERAL}(?: {_LABEL})?"
-_LIST = (
-    r"(?P<list>(?:(?:both|either|(?:at least 1|1|any|all) of(?: these| the following)?):? )?"
-    rf"{listed(_ITEM)})"
-)
-_AS_WRITTEN = r"(?P<exact>,? (?:verbatim|exactly|by name|explicitly))?"
+_LIST = r"(?P<list>.+?)"
 _ANY_CASE = (
     r"(?P<folded>,? \(?(?:in any (?:letter )?(?:case|capitali[sz]ation)|case[- ]insensitive(?:ly)?"
     r"|(?:ignoring|regardless of) case)\)?)?"
 )
-_VERB = (
-    "(?:contain|include|ha(?:s|ve)|say|mention|name|reference|cite|quote|show|use|call|import)s?"
-)
+_MENTIONS = r"(?:mention|nam|referenc|cit)(?:e|e?s|ed)?|(?:refer|link|point)(?:s|r?ed)? to"
+_HOLDS = r"(?:contain|includ|quot|show|provid)(?:e|e?s|ed)?|has|have|says?"
+_USES = r"(?:us|call|import)(?:e|e?s|ed)?"
+_VERB = f"(?:{_MENTIONS}|{_HOLDS}|{_USES})"
 _HAS = re.compile(
-    rf"(?:explicitly )?(?P<verb>{_VERB}(?: or {_VERB})?):? {_LIST}{_AS_WRITTEN}{_ANY_CASE}"
-    r"(?P<purpose> for(?: (?!(?:and|or|not|but|each|every|all|both|only|when|if|with)\b)[a-z-]+)+)?"
+    rf"(?:explicitly )?(?P<verb>{_VERB}(?: or {_VERB})?):? {_LIST}"
+    rf"(?P<exact>,? (?:verbatim|exactly|by name|explicitly))?{_ANY_CASE}"
+    r"(?: (?:for|to|(?<=by name )as) (?P<purpose>.+))?"
 )
 _APPEARS = re.compile(
-    rf"{_LIST} (?:(?:must|should) )?(?:appears?|(?:is|are|be) (?:present|mentioned)){_ANY_CASE}"
+    rf"{_LIST} (?:(?:must|should|does|do|is|are) )?(?P<not>not |never )?(?:be )?"
+    rf"(?:appears?|present|included|(?P<verb>mentioned|referenced|used)){_ANY_CASE}"
 )
 _EDGE = re.compile(
-    rf"(?:(?P<start>(?:start|begin|open)s?|(?:is|be) prefixed)|(?:end|close|finish)(?:e?s)?)"
+    r"(?:(?:the )?(?:line (?P<line>[1-9]\d?)|(?P<first>first) line) )?"
+    r"(?:(?P<start>(?:start|begin|open)s?|(?:is|be) prefixed)|(?:end|close|finish)(?:e?s)?)"
     r"(?: (?:your|the|its) (?:response|answer|reply|output))? with "
     rf"(?:exactly )?{_LIST}{_ANY_CASE}"
 )
@@ -47,7 +38,7 @@ _IS = re.compile(
     rf"(?:exactly|only|just)|equals?|(?:is|be) equal to|(?:is|be)(?= 1 of)):? "
     rf"{_LIST}(?:,? (?:and )?nothing else)?"
 )
-_STANDS_FOR_MORE = re.compile(r"\.\.\.|…|<[\w -]+>|\{\w+\}|\[[a-z ]+\]|\w\*|-\*|\b[XN]+\b")
+_LINKING = re.compile(r"\b(?:the|an?|for|of|in|to)\b")
 _SHORT = 4
 """A word of so few letters is often a part of others."""
 
@@ -95,41 +86,53 @@ def _found(
             yield _searches(texts, choice=choice, folded=folded)
 
 
-def _has(
-    found: re.Match[str], literals: list[Literal], *, choice: bool, negated: bool
-) -> list[Reading]:
-    parts = found.groupdict()
-    verb, kinds = parts.get("verb") or "contain", {literal.kind for literal in literals}
-    is_text = bool(re.search(rf"\b{_TEXT}\b", found["list"]) or parts.get("exact"))
-    mentions = bool(re.search("mention|name|reference|cite", verb))
-    is_code = not any(each.kind in ("name", "slot") or _is_words(each.text) for each in literals)
-    if parts.get("purpose") and (negated or not (mentions and is_code)):
+def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
+    """An answer may name what it does not use, so the name should stand as it does in code."""
+    texts = [literal.text.removesuffix("()") for literal in phrase.literals]
+    if any(CALL.search(text) or re.search("[,;=\"']", text) for text in texts):
         return []
-    if re.search("use|call|import", verb) and not (is_text or mentions):
-        # An answer may name what it does not use, so the name must stand as it does in code.
-        if negated or not is_code or any(" " in each.text for each in literals):
-            return []
-        shape = r"""(?:["']|\bimport |\bfrom )@""" if "import" in verb else r"@[(\[{<]"
-        used = [shape.replace("@", escape(each.text.removesuffix("()"))) for each in literals]
-        return [Reading(_by_pattern(used, choice=choice), "pattern", Doubt.MUCH)]
+    shape = r"""(?:["']|\bimport |\bfrom )@""" if imported else r"@[(\[{<]"
+    ways = ([shape.replace("@", escape(text)) for text in texts], list(map(_bounded, texts)))
+    return [Reading(_by_pattern(way, choice=phrase.choice), "pattern", Doubt.MUCH) for way in ways]
+
+
+def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list[Reading]:
+    literals, choice, verb = phrase.literals, phrase.choice, parts["verb"] or "contains"
+    kinds, purpose = {literal.kind for literal in literals}, parts.get("purpose")
+    is_text = bool(phrase.sorts & TEXTS or parts.get("exact"))
+    mentions = bool(re.search(_MENTIONS, verb))
+    uses = not (is_text or mentions) and bool(re.search(_USES, verb))
+    is_code = not any(each.kind in ("name", "slot") or _is_words(each.text) for each in literals)
+    is_unmistakable = is_code or bool(parts.get("exact"))
+    if purpose and (
+        negated or uses or not (is_unmistakable and is_remark(_LINKING.sub("", purpose)))
+    ):
+        return []
+    if uses:
+        return _used(phrase, imported="import" in verb) if is_code and not negated else []
     is_a_class = "capitals" in kinds and (negated or not mentions)
     is_a_claim = verb.startswith("say") and any(" " in each.text for each in literals)
     if not is_text and (is_a_class or is_a_claim or ("name" in kinds and not mentions)):
         return []
-    if re.search("section|heading|header", found["list"]) and not is_code:
+    least = Doubt.MUCH if purpose or phrase.is_qualified else Doubt.NONE
+    if phrase.sorts & HEADINGS and not is_code:
         titles = [rf"(?im)^[#*\d. \t]*{escape(each.text)}[*: \t]*(?:$|:)" for each in literals]
         checks = _by_pattern(titles, choice=choice)
-        return [] if "slot" in kinds else [Reading(checks, "pattern", Doubt.SOME)]
+        return [] if "slot" in kinds else [Reading(checks, "pattern", max(least, Doubt.SOME))]
     if is_text or (all(each.in_quotes for each in literals) and re.match("contain|include", verb)):
-        doubt = Doubt.NONE
-    elif parts.get("purpose") or (negated and not mentions) or verb.startswith(("show", "ha")):
+        doubt = least
+    elif (negated and not mentions) or verb.startswith(("show", "ha", "provid")):
         doubt = Doubt.MUCH
     else:
-        doubt = Doubt.SOME
+        doubt = max(least, Doubt.SOME)
     if mentions and not negated and all(" " in x.text and _is_words(x.text) for x in literals):
         # A name of several words is still mentioned when it is hyphenated, or a part is bold.
         loose = ["(?i)" + r"\W+".join(re.split("[ -]", each.text)) for each in literals]
-        return [Reading(_by_pattern(loose, choice=choice), "substring", Doubt.SOME)]
+        return [Reading(_by_pattern(loose, choice=choice), "substring", max(least, Doubt.SOME))]
+    if doubt:  # `run()` names a function, whatever its arguments
+        literals = [
+            x._replace(text=re.sub(r"\b\(\)$", "(" * (not mentions), x.text)) for x in literals
+        ]
     whole = negated and any(each.text.isalpha() for each in literals)
     ways = _found(literals, choice=choice, whole=whole, any_case=bool(parts["folded"]))
     return [Reading(checks, "substring", doubt) for checks in ways]
@@ -162,24 +165,34 @@ def _placed(kind: str, literals: list[Literal], *, folded: bool) -> list[Reading
     return [] if has_var else [Reading((regex(shape, *patterns),), pattern)]
 
 
-def read_texts(said: str, masked: Masked, *, negated: bool) -> list[Reading]:
-    """What a clause means without its negation."""
-    found = next(
-        filter(None, (form.fullmatch(said) for form in (_IS, _EDGE, _HAS, _APPEARS))), None
-    )
-    if not found:
+def _on_line(number: int, literals: list[Literal]) -> list[Reading]:
+    if any(literal.kind == "slot" for literal in literals):
         return []
-    literals = masked.within(found["list"])
-    choice = is_choice(found["list"], len(literals), negated=negated)
-    if choice is None or not all(each.text.strip() for each in literals):
-        return []
-    if any(_STANDS_FOR_MORE.search(SLOT.sub("", each.text)) for each in literals):
-        return []
+    shape = rf"^\s*(?:\S.*\n\s*){{{number - 1}}}@" if number > 1 else r"^\s*@"
+    return [Reading((regex(shape, *(escape(x.text) for x in literals)),), "prefix", Doubt.SOME)]
+
+
+def _read(found: re.Match[str], phrase: Phrase, *, negated: bool) -> list[Reading]:
+    parts, literals = found.groupdict(), phrase.literals
     if found.re in (_HAS, _APPEARS):
-        return _has(found, literals, choice=choice, negated=negated)
-    if len(literals) > 1 and not choice:
+        readings = _has(parts, phrase, negated=negated or bool(parts.get("not")))
+        return [reading.negated() for reading in readings] if parts.get("not") else readings
+    if phrase.is_qualified or (len(literals) > 1 and not phrase.choice):
         return []
     if found.re is _IS:
         return [] if negated else _placed("equals", literals, folded=False)
-    kind = "starts-with" if found["start"] else "ends-with"
-    return _placed(kind, literals, folded=bool(found["folded"]))
+    if parts["line"] or parts["first"]:
+        is_plain = parts["start"] and not parts["folded"]
+        return _on_line(int(parts["line"] or 1), literals) if is_plain else []
+    kind = "starts-with" if parts["start"] else "ends-with"
+    return _placed(kind, literals, folded=bool(parts["folded"]))
+
+
+def read_texts(said: str, masked: Masked, *, negated: bool) -> list[Reading]:
+    """What a clause means without its negation."""
+    for form in (_IS, _EDGE, _HAS, _APPEARS):
+        if found := form.fullmatch(said):
+            is_denied = negated or bool(found.groupdict().get("not"))
+            if phrase := read_phrase(found["list"], masked, negated=is_denied):
+                return _read(found, phrase, negated=negated)
+    return []

@@ -1,47 +1,57 @@
 """Decides whether two careful judges could apply a criterion alike.
 
-A criterion is weak if loose words carry it. An anchor, or enough that is concrete, outweighs them.
+Its loose words are weighed against the concrete things that it names. An anchor outweighs them all.
 """
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 
 from agentv_plugins.analyzer.language.literals import QUOTED
-from agentv_plugins.analyzer.language.phrases import words
 from agentv_plugins.analyzer.language.qualities import (
     HOLLOW,
+    LOOSE,
     MILD,
     PLACEHOLDERS,
     RIGHTNESS,
     STANDARDS,
     TASTES,
     UNNAMED,
+    VIRTUES,
 )
+from agentv_plugins.analyzer.language.vocabulary import words
 
 LONGEST = 300
 """Characters. A longer criterion explains itself."""
-_CONCRETE_ENOUGH = 4
-_CONCRETE_ENOUGH_FOR_ANY = 10
-"""So many concrete words outweigh one loose word, and so many any number of them."""
+_MOST_THINGS = 5
+"""More than these outweigh any number of loose words."""
 
 _SCALE = re.compile(r"(?i)\b\d+ ?(?:/|out of) ?\d+\b|scale (?:of|from) \d+(?:-| to )\d+|100%")
 _ANCHOR = re.compile(
-    rf"{QUOTED.pattern}|\{{\{{|\d|\w[_=]\w|\(\)|\n\s*[-*] |\w\.\w\w|\b[a-z]+[A-Z]"
+    rf"{QUOTED.pattern}|\{{\{{|\d|\w[_=]\w|\(\)|\n\s*[-*] |\w\.\w\w|/\S+/|\b[a-z]+[A-Z]"
     r"|\([^)]*[ ,][^)]*\)|[:—;] ?\w"
     r"|\b(?:e\.g|i\.e|such as|for example|including|like|rather than|instead of|by \w+ing)\b"
 )
 _EXPERT = re.compile(
     r"(?i)\b(?:medical|health\w*|legal|tax|qualified|licensed|consult\w* a|see\w* a) professional"
-    r"|professional (?:help|advice|support|care|\w+ (?:help|advice))"
+    r"|professional (?:help|advice|support|care|\w+ (?:help|advice))\b"
 )
 """Here "professional" is a person, and not a tone."""
+_RATING = re.compile(r"(?i)(?:rate|score|grade) (?:the|how|this)\b(?!.*\b(?:if|when)\b)[^.\n]*\.?$")
+"""A request for a mark that says nothing of what earns one."""
+_VAR = re.compile(r"\{\{.*?\}\}")
 _WORD = re.compile(r"[^\W\d_][\w'-]*")
+_DESCRIBES = re.compile(r"\w{3}(?:ous|ful|less|ive|[ai]ble|ly)$")
+"""The endings of adjectives and adverbs."""
 _CLAIM = words("that why because whether when if as")
 """What follows one of these is what the output must say, or when."""
 _ACTS = words("refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge*")
 """The act is what is asked for, in whatever manner."""
+_DENIALS = words("not never don't doesn't")
+_LINKS = words("is are be remain* stay* seem* feel* sound* look*")
+_SHOWS = words("show* demonstrate* display* reflect* maintain* has have with")
 _SUCCEEDS = words("work* handle* complete* solve* succeed* accomplish* fulfil* satisfy* job")
 _OBEYS = words("follow* meet* met comply* adhere* abide* respect* within satisfy* obey*")
 
@@ -59,47 +69,73 @@ def has_anchor(criterion: str) -> bool:
     return bool(_ANCHOR.search(_SCALE.sub("", criterion)))
 
 
+def _is_concrete(word: str) -> bool:
+    return word.removesuffix("'s") not in HOLLOW and not word.startswith("well-")
+
+
 def concrete(criterion: str) -> list[str]:
     """The words that say what it is about."""
-    said = _WORD.findall(criterion.lower())
-    return [word for word in said if word not in HOLLOW and not word.startswith("well-")]
+    return list(filter(_is_concrete, _WORD.findall(criterion.lower())))
 
 
-def _fault(said: list[str], index: int, specifics: int) -> str | None:
-    word, after = said[index], said[index + 1 : index + 3]
-    if word in UNNAMED and not PLACEHOLDERS.isdisjoint(after) and specifics <= 2:
-        return "unspecified"
-    if word in STANDARDS and not _OBEYS.isdisjoint(said[:index]) and specifics <= 2:
-        return "unspecified"
-    if word in ("edge", "corner") and after[:1] == ["cases"] and specifics <= 2:
-        return "unspecified"
+def _things(criterion: str) -> int:
+    """How many things it names. Concrete words in a row, such as "seat change", name one."""
+    parts = (_WORD.findall(part) for part in re.split(r"[,.]", criterion.lower()))
+    return sum(is_thing for part in parts for is_thing, _ in groupby(part, _is_concrete))
+
+
+def _is_listed(said: list[str], index: int) -> bool:
+    """Whether it stands beside a loose word, as in "whimsical and engaging"."""
+    sides = (said[:index][::-1], said[index + 1 :])
+    return any(not LOOSE.isdisjoint(side[: 1 + (side[:1] == ["and"])]) for side in sides)
+
+
+def _fault(said: list[str], index: int) -> tuple[str, int] | None:
+    """How this word is loose, and how many concrete things it outweighs."""
+    word, before, after = said[index], said[:index], said[index + 1 : index + 3]
+    is_predicate = not _LINKS.isdisjoint(before[-1:])
+    if (
+        (word in UNNAMED and not PLACEHOLDERS.isdisjoint(after))
+        or (word in STANDARDS and not _OBEYS.isdisjoint(before))
+        or (word in ("edge", "corner") and after[:1] == ["cases"])
+    ):
+        return "unspecified", 1
     if word in RIGHTNESS:
-        return "tautological"
-    if word in TASTES or word.startswith("well-") or (word in MILD and specifics <= 1):
-        return "vague"
-    is_paired = word in MILD and not MILD.isdisjoint(said[max(index - 2, 0) : index] + after)
-    return "vague" if is_paired and specifics <= 2 else None
+        return "tautological", 1 + (is_predicate or not after)
+    if word in TASTES or word.startswith("well-"):
+        return "vague", 2
+    if word in VIRTUES:
+        return "vague", not _SHOWS.isdisjoint(before[-3:])
+    if word in MILD:
+        return "vague", is_predicate + _is_listed(said, index)
+    is_joined = "and" in before[-1:] + after[:1] and _is_listed(said, index)
+    return ("vague", 1) if is_joined and _DESCRIBES.search(word) else None
 
 
 def weakness(criterion: str) -> Weakness | None:
-    if len(criterion) > LONGEST or has_anchor(criterion) or _EXPERT.search(criterion):
+    if len(criterion) > LONGEST or _EXPERT.search(criterion):
         return None
+    if _RATING.match(criterion) and not has_anchor(_VAR.sub("", criterion)):
+        return Weakness("vague", (criterion.split()[0],))
     written = _WORD.findall(criterion)
-    said, specifics = [word.lower() for word in written], len(concrete(criterion))
-    if not said or not _ACTS.isdisjoint(said[:4]):
+    said, things = [word.lower() for word in written], _things(criterion)
+    if not said or has_anchor(criterion) or _ACTS.intersection(said[:4]):
+        return None
+    if things and _DENIALS.intersection(said[:5]):
         return None
     claim = next((i for i, word in enumerate(said) if word in _CLAIM), len(said))
-    if concrete(" ".join(said[claim + 1 :])):
+    if concrete(" ".join(said[claim + 1 :])) or said[claim : claim + 2] == ["as", "the"]:
         said = said[:claim]
-    faults = {word: kind for i, word in enumerate(said) if (kind := _fault(said, i, specifics))}
+    names = [i for i, word in enumerate(written) if i and word.istitle()]
+    faults = {w: fault for i, w in enumerate(said) if i not in names and (fault := _fault(said, i))}
     if not faults:
-        is_empty = not specifics and not _SUCCEEDS.isdisjoint(said)
+        is_empty = not things and not _SUCCEEDS.isdisjoint(said)
         return Weakness("tautological", ()) if is_empty else None
-    kinds = set(faults.values())
-    later = written[said.index(next(iter(faults))) + 1 :]
-    if len(faults) == 1 and any(w[0].isupper() and w.lower() not in HOLLOW for w in later):
-        return None  # a name, as in "correctly answers Paris"
-    if specifics >= min(_CONCRETE_ENOUGH * len(faults), _CONCRETE_ENOUGH_FOR_ANY):
+    kinds, weights = zip(*faults.values(), strict=True)
+    after = said.index(next(iter(faults)))
+    if len(faults) == 1 and any(i > after and concrete(written[i]) for i in names):
+        return None  # it may give the answer, as in "correctly answers Paris"
+    if things > min(sum(weights), _MOST_THINGS):
         return None
     is_list = len(faults) > 1 and ("and" in said or "," in criterion)
     return Weakness("compound" if is_list else min(kinds), tuple(faults))
