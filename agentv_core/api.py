@@ -125,8 +125,9 @@ async def aevaluate(
     """The async form of `evaluate`. Async targets and graders run on the caller's loop."""
     targets = list(target) if isinstance(target, (list, tuple)) else [target] if target else []
     given = LoadOptions(targets=targets, judge=judge, overrides={"embedder": embedder})
-    suites = load_suites(suite, given)
-    return await Evaluation(suites, options).run()
+    with Evaluation.preparing(options.get("outputs")):
+        evaluation = Evaluation(load_suites(suite, given), options)
+    return await evaluation.run()
 
 
 def evaluate(

@@ -22,8 +22,15 @@ def track_file(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def tracking(note: Callable[[str], None]) -> Iterator[None]:
-    """Give `note` the absolute path of each file that is tracked inside the block."""
-    token = listener.set(note)
+    """Give `note`, and any listener around it, the path of each file tracked inside the block."""
+    outer = listener.get()
+
+    def both(path: str) -> None:
+        note(path)
+        if outer:
+            outer(path)
+
+    token = listener.set(both)
     try:
         yield
     finally:

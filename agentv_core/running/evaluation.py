@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    closing,
+    suppress,
+)
 from datetime import UTC, datetime
 from itertools import groupby
 from operator import attrgetter
@@ -14,19 +20,21 @@ from typing import Any
 
 from agentv_core.common.errors import AgentVError, SuiteError
 from agentv_core.common.git import git_head
+from agentv_core.common.threads import tidying_up
 from agentv_core.model.results import EvaluationResult
 from agentv_core.model.summary import SuiteInfo, Summary
 from agentv_core.plugins.lifecycle import managers, within
 from agentv_core.plugins.registry import registry
 from agentv_core.running.budget import Budget
 from agentv_core.running.executors import Executor, LocalExecutor, Work
-from agentv_core.running.options import KEPT_OPTIONS, Observer, RunOptions, settle
+from agentv_core.running.options import KEPT_OPTIONS, Observer, RunOptions, StrPath, settle
 from agentv_core.running.planning import cases, plan
 from agentv_core.running.resume import Keep, Resumption, resumed_options
 from agentv_core.running.runner import Runner
 from agentv_core.running.stages import execute, stage
 from agentv_core.storage.history import find_run, new_run_path
 from agentv_core.storage.journal import UNGRADED
+from agentv_core.storage.reports import ended_by, preparing, withdraw
 from agentv_core.storage.run import Run, find_exporter, require_not_among
 from agentv_core.storage.run_folder import RunFolder
 from agentv_core.storage.tally import Tally
@@ -45,6 +53,8 @@ class Evaluation:
         """The run whose answers `replay` gives. Resuming asks again if their code has changed."""
         self.unfinished: str | None = None
         """Why the run lacks cases even once all that are planned have run."""
+        self.amend: Callable[[Run], Run] = lambda run: run
+        """Gives the run as it is to be exported and returned."""
         self.resumes = any(options.get(k) for k in ("resume", "retry_errors", "retry_failures"))
         self.folder = Path(options.get("run_dir") or (find_run if self.resumes else new_run_path)())
         self._given = resumed_options(self.folder, suites, options) if self.resumes else options
@@ -57,7 +67,7 @@ class Evaluation:
         self.plan = plan(suites, self.options, final=not any(s.provisional for s in suites))
         """It has the `total` of cases, their `columns`, and the suites that are `checked`."""
         for output in self.outputs:
-            require_not_among(output, (Path(file) for suite in suites for file in suite.files))
+            require_not_among(output, map(Path, self._files()))
 
     def groups(self) -> Iterator[list[Case]]:
         """The cases that `run` would run: those selected, less those that a resumed run has.
@@ -65,6 +75,14 @@ class Evaluation:
         Each list is to be run together. It has one case, unless they are compared or follow on.
         """
         return self._left(self._earlier(lambda _: None))
+
+    @staticmethod
+    def preparing(outputs: Sequence[StrPath] | None = None) -> AbstractContextManager[set[str]]:
+        """A block in which to load suites and plan them. It gives the set of files that they read.
+
+        If it fails, each of the `outputs` that exists is replaced with a report that says why.
+        """
+        return preparing(outputs or ())
 
     @staticmethod
     def around(what: Suite | Sequence[Suite]) -> AbstractAsyncContextManager[None]:
@@ -109,20 +127,38 @@ class Evaluation:
                 yield from ([case] for case in group)
 
     async def run(self) -> Run:
-        """Run the cases, save their rows, and export the results."""
-        name, _, argument = (self.options.get("executor") or "").partition(":")
-        executor = (registry.load("executors", name) if name else LocalExecutor)(argument)
-        async with AsyncExitStack() as set_up:
-            await self.finalize(set_up, self.folder)
-            if lacking := self.plan.require_sound():
-                raise SuiteError("\n".join(lacking))
-            await asyncio.sleep(0)  # after Ctrl-C while planning, no empty run may be the latest
-            with closing(RunFolder(self.folder, resume=self.resumes)) as folder:
-                run = Run(folder.results)
-                run.summary = await self._fill(folder, executor, set_up)
+        """Run the cases, save their rows, and export the results, however the run ends."""
+        summary = self._new_summary()
+        withdraw(self.outputs, summary, self._files())  # in case the process is killed
+        run = None
+        try:
+            name, _, argument = (self.options.get("executor") or "").partition(":")
+            executor = (registry.load("executors", name) if name else LocalExecutor)(argument)
+            async with AsyncExitStack() as set_up:
+                await self.finalize(set_up, self.folder)
+                if lacking := self.plan.require_sound():
+                    raise SuiteError("\n".join(lacking))
+                await asyncio.sleep(0)  # so that Ctrl-C while planning leaves no empty run
+                with closing(RunFolder(self.folder, resume=self.resumes)) as folder:
+                    run = Run(folder.results)
+                    run.summary = await self._fill(folder, summary, executor, set_up)
+        except BaseException as error:
+            if run is None:
+                withdraw(self.outputs, ended_by(error, summary), self._files())
+            else:
+                with tidying_up(), suppress(AgentVError, OSError):
+                    self._export(run)
+            raise
+        return self._export(run)
+
+    def _export(self, run: Run) -> Run:
+        run = self.amend(run)
         for output in self.outputs:
             run.export(output)
         return run
+
+    def _files(self) -> set[str]:
+        return {file for suite in self.suites for file in suite.files}
 
     def _new_summary(self) -> Summary:
         given: dict[str, Any] = dict(self._given)
@@ -135,17 +171,19 @@ class Evaluation:
             git_branch=branch,
             state="running",
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
-            suites=[_describe(suite) for suite in self.suites],
-            planned=self.plan.total,
             min_pass_rate=given.get("min_pass_rate"),
             allow_unchecked=bool(given.get("allow_unchecked")),
             options={key: given[key] for key in KEPT_OPTIONS if given.get(key) is not None},
             replaced=sorted({name for suite in self.suites for name in suite.replaced}),
         )
 
-    async def _fill(self, folder: RunFolder, executor: Executor, set_up: AsyncExitStack) -> Summary:
+    async def _fill(
+        self, folder: RunFolder, summary: Summary, executor: Executor, set_up: AsyncExitStack
+    ) -> Summary:
         began, options = monotonic(), self.options
-        tally, summary = Tally(self.plan.columns), self._new_summary()
+        tally = Tally(self.plan.columns)
+        # Setting up may have changed the suites.
+        summary.suites, summary.planned = [*map(_describe, self.suites)], self.plan.total
         folder.write_summary(summary)
         total, kept = self.plan.total, 0
         observer = options.get("observer") or Observer()
@@ -169,7 +207,7 @@ class Evaluation:
 
         runner = Runner(options, journal=self.folder.resolve())
         if runner.journal:
-            runner.journal.begin(file for suite in self.suites for file in suite.files)
+            runner.journal.begin(self._files())
             if (source := self.answers_from) is not None:
                 runner.journal.inherit(source.folder, {c.target for c in source.summary.columns})
         limits = [CASES_AT_ONCE, *(target.limit(None) for target in self.plan.called)]

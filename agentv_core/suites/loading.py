@@ -42,6 +42,7 @@ def _load(source: Path | Mapping[str, Any], options: LoadOptions) -> Suite:
             if suite := loader.load_data(source, options):
                 return suite
         raise SuiteError("no loader reads this mapping")
+    track_file(source)
     for loader in _loaders(source.name):
         if suite := loader.load(source, options):
             suite.path = suite.path or source

@@ -90,8 +90,8 @@ class Suite:
 
     def _walk(self) -> Iterator[Test]:
         """The tests. The files that are read to make them are added to the suite's own."""
-        with tracking(note := self.files.add):
-            tests = iter(self.tests)
+        with tracking(self.files.add):
+            tests, note = iter(self.tests), listener.get()
         while True:
             token = listener.set(note)
             try:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from agentv_core import LoadOptions
+from agentv_core import Evaluation, LoadOptions, track_file
 from agentv_plugins.regrade.planning import regrading, saved_flags
 from agentv_plugins.toolkit.commands.flags import NAME, embedder, labels_file, running
 from agentv_plugins.toolkit.commands.foreground import run_and_exit, run_options
@@ -43,16 +44,19 @@ def command(
     run are put to the judge that --grader names, and every other verdict is kept.
     """
     labels = flags.pop("labels")
-    with reporting_on(source) as run:
-        judge = provider_from_here(flags.pop("judge"))
-        overrides = {"embedder": provider_from_here(flags.pop("embedder"))}
-    if named := [*suites, *config] or suites_of(run):
-        click.echo(f"Grading with {', '.join(named)}", err=True)
-    else:
-        click.echo("The suite is not at hand, so the stored checks are used", err=True)
-    with regrading(
-        run, named, LoadOptions(judge=judge, overrides=overrides, warn=warn), run_options(flags)
-    ) as evaluation:
+    with ExitStack() as stack:
+        with Evaluation.preparing(flags["outputs"]):
+            if source:
+                track_file(source)  # so that no report takes its place
+            with reporting_on(source) as run:
+                judge = provider_from_here(flags.pop("judge"))
+                overrides = {"embedder": provider_from_here(flags.pop("embedder"))}
+            if named := [*suites, *config] or suites_of(run):
+                click.echo(f"Grading with {', '.join(named)}", err=True)
+            else:
+                click.echo("The suite is not at hand, so the stored checks are used", err=True)
+            given = LoadOptions(judge=judge, overrides=overrides, warn=warn)
+            evaluation = stack.enter_context(regrading(run, named, given, run_options(flags)))
         run_and_exit(
             evaluation, partial(remember, flags={**saved_flags(run), "suites": named}), labels
         )

@@ -36,9 +36,10 @@ def command(dry_run: bool, **flags: Any) -> None:
     and 3 if a case reached no verdict or a suite checked nothing.
     """
     labels = flags.pop("labels")
-    suites = load(flags)
-    flags["select"] = selection.from_flags(flags, suites)
-    evaluation = Evaluation(suites, run_options(flags))
+    with Evaluation.preparing(None if dry_run else flags["outputs"]):
+        suites = load(flags)
+        flags["select"] = selection.from_flags(flags, suites)
+        evaluation = Evaluation(suites, run_options(flags))
     if not dry_run:
         run_and_exit(
             evaluation, partial(remember, flags=click.get_current_context().meta[FLAGS]), labels

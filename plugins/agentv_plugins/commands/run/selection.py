@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from agentv_core import AgentVError, Case, Suite, digest, open_run, to_json, to_text
+from agentv_core import AgentVError, Case, Suite, digest, open_run, to_json, to_text, track_file
 from agentv_plugins.toolkit.commands.flags import option, pairs, together
 from agentv_plugins.toolkit.data.patterns import matches
 
@@ -168,7 +168,8 @@ def _ended_as(earlier: Path, statuses: Sequence[str]) -> Select:
     def loosely(name: str, variables: object, target: str, prompt: str) -> str:
         return digest(name or to_json(variables), target, prompt)
 
-    for row in open_run(earlier):
+    track_file((run := open_run(earlier)).path)
+    for row in run:
         exact = (row.test_key, row.target, row.prompt_label)
         unchanged[exact] = unchanged.get(exact, False) or row.status in statuses
         if row.status in statuses:

@@ -10,7 +10,7 @@ from typing import Any
 
 from agentv_core import EvaluationResult, Run, redact, to_json, to_text
 from agentv_plugins.exporters.files.guarded import GuardedExporter
-from agentv_plugins.toolkit.display.reporting import replacing
+from agentv_plugins.toolkit.display.reporting import marked_rows, replacing
 from agentv_plugins.toolkit.display.wording import shortfalls
 
 _FIELDS = ("suite", "test_id", "target", "prompt_label", "repeat", "status", "score")
@@ -34,7 +34,8 @@ class Csv(GuardedExporter):
             header += ["other_cost_usd", "other_tokens", "context", "calls"]
             header += _headings("named_scores", scores) + _headings("vars", variables)
             table.writerow(map(_cell, header))
-            table.writerows(map(_cell, _values(row, scores, variables)) for row in run.rows())
+            for row in marked_rows(run):
+                table.writerow(map(_cell, _values(row, scores, variables)))
 
 
 def _names(run: Run) -> tuple[list[str] | None, list[str] | None]:

@@ -12,7 +12,13 @@ from typing import Any
 from agentv_core import EvaluationResult, Exporter, Run, redact
 from agentv_plugins.toolkit.display.expectations import expectations, timing
 from agentv_plugins.toolkit.display.reporting import remarks, replacing
-from agentv_plugins.toolkit.display.wording import case_name, column, counted, shortfalls
+from agentv_plugins.toolkit.display.wording import (
+    case_name,
+    column,
+    counted,
+    shortfalls,
+    unfinished,
+)
 
 _MOST_NOTES = 50
 
@@ -42,6 +48,12 @@ def _write(run: Run, rows: Iterable[EvaluationResult], cases: int, path: Path) -
     tokens: int | None = None
     duration_ms: float | None = None
     with replacing(path) as file:
+
+        def add(text: str, passed: bool, evidence: str) -> None:
+            file.write(",\n    " if verdicts else "\n    ")
+            file.write(json.dumps(redact({"text": text, "passed": passed, "evidence": evidence})))
+            verdicts[passed] += 1
+
         file.write('{\n  "expectations": [')
         for row in rows:
             if row.status == "error":
@@ -55,10 +67,9 @@ def _write(run: Run, rows: Iterable[EvaluationResult], cases: int, path: Path) -
                 duration_ms = (duration_ms or 0) + row.duration_ms
             label = f"[{case_name(row)}] " if cases > 1 else ""
             for text, passed, evidence in expectations(row):
-                item = {"text": label + text, "passed": passed, "evidence": evidence}
-                file.write(",\n    " if verdicts else "\n    ")
-                file.write(json.dumps(redact(item)))
-                verdicts[passed] += 1
+                add(label + text, passed, evidence)
+        if why := unfinished(run.summary):
+            add("The run is whole", False, why)
         if errors > _MOST_NOTES:
             notes.append(f"No verdict for {counted(errors - _MOST_NOTES, 'more case')}")
         total = verdicts.total()

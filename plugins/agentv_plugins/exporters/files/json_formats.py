@@ -18,8 +18,7 @@ from agentv_core import (
     Summary,
 )
 from agentv_plugins.exporters.files.guarded import GuardedExporter
-from agentv_plugins.toolkit.display.reporting import replacing
-from agentv_plugins.toolkit.display.wording import unfinished
+from agentv_plugins.toolkit.display.reporting import marked_rows, replacing
 from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 
@@ -28,12 +27,7 @@ class JsonLines(GuardedExporter):
 
     def export(self, run: Run, path: Path) -> None:
         with replacing(path) as file:
-            file.writelines(row.to_line().decode() for row in run.rows())
-            if why := unfinished(run.summary):  # or the rows so far would pass for a whole run
-                last = EvaluationResult(
-                    test_id="(the run)", target="", status="error", error=why, answered=False
-                )
-                file.write(last.to_line().decode())
+            file.writelines(row.to_line().decode() for row in marked_rows(run))
 
 
 class Json(GuardedExporter):

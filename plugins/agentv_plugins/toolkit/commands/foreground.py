@@ -40,19 +40,18 @@ def run_and_exit(
     """Its options come from `run_options`. `started` is called once the run has its folder."""
     progress = cast("_Progress", evaluation.options["observer"])
     progress.on_start = started
-    outputs, evaluation.outputs = evaluation.outputs, []  # to be written with the labels
+    evaluation.amend = lambda run: with_labels(run, labels)
     try:
         with closing(progress):
             run = run_sync(evaluation.run())
     except KeyboardInterrupt:
         if progress.folder:
             _show(open_run(progress.folder), None)
+            for output in filter(Path.is_file, evaluation.outputs):
+                say_wrapped(f"Wrote {output}, marked as incomplete")
         raise
-    run = with_labels(run, labels)
-    for output in outputs:
-        run.export(output)
     _show(run, progress.failures)
-    for output in outputs:
+    for output in evaluation.outputs:
         say_wrapped(f"Wrote {output}")
     raise click.exceptions.Exit(run.summary.exit_code)
 

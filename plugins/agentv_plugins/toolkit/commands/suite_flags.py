@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from agentv_core import Loader, LoadOptions, Suite, SuiteError, load_suites
+from agentv_core import Loader, LoadOptions, Suite, SuiteError, load_suites, track_file
 from agentv_plugins.toolkit.commands.flags import loading, option
 from agentv_plugins.toolkit.display.console import warn
 from agentv_plugins.toolkit.files.references import as_reference, is_reference, without_scheme
@@ -78,7 +78,10 @@ def _from_here(name: str) -> str:
     is_path = bare != name or (
         len(bare) < 250 and "{{" not in bare and " " not in bare and "." in bare
     )
-    return as_reference(str(Path(bare).absolute())) if is_path else name
+    if not is_path:
+        return name
+    track_file(bare)
+    return as_reference(str(Path(bare).absolute()))
 
 
 def load(flags: dict[str, Any]) -> list[Suite]:

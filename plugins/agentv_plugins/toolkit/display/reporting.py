@@ -11,7 +11,7 @@ from typing import TextIO
 
 import click
 
-from agentv_core import AgentVError, Run, open_run, redact
+from agentv_core import AgentVError, EvaluationResult, Run, open_run, redact
 from agentv_plugins.toolkit.display import verdict
 from agentv_plugins.toolkit.display.wording import counted, printable, unfinished
 
@@ -53,6 +53,15 @@ def caveats(run: Run) -> list[str]:
     lost = len(run.problems)
     notes = [unfinished(run.summary), lost and f"Left out: {counted(lost, 'unreadable row')}."]
     return [note for note in notes if note]
+
+
+def marked_rows(run: Run) -> Iterator[EvaluationResult]:
+    """The rows, and for an unfinished run a last error, or they would pass for a whole run."""
+    yield from run.rows()
+    if why := unfinished(run.summary):
+        yield EvaluationResult(
+            test_id="(the run)", target="", status="error", error=why, answered=False
+        )
 
 
 def headline(run: Run) -> tuple[str, str]:
