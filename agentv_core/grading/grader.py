@@ -68,6 +68,8 @@ class Grader(BaseModel):
     """It asks the judge, so a suite without one is refused before it runs."""
     runs_code: ClassVar[bool] = False
     """It runs code that the suite supplies. Such a check is never rebuilt from a result file."""
+    volatile: ClassVar[bool] = False
+    """Its `identity` cannot hold all that it rests on, so a resumed run grades its cases again."""
     grades_criteria: ClassVar[bool] = False
     """What it asks the judge is a criterion in the author's words, which the analyzer may read."""
     compares: ClassVar[bool] = False

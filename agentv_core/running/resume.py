@@ -95,6 +95,7 @@ class _Wanted:
     group: str
     cases: int = 0
     selected: int = 0
+    volatile: bool = False
 
 
 class Resumption:
@@ -117,6 +118,7 @@ class Resumption:
                 name, _Wanted(case.repeats, case.test.min_pass_rate, case.test_index, case.group)
             )
             wanted.cases += 1
+            wanted.volatile = any(c.volatile for top in case.test.checks for c in top.walk())
             if not select or select(case):
                 wanted.selected += 1
             else:
@@ -153,7 +155,7 @@ class Resumption:
         name = (row.key, row.repeat)
         wanted = self._wanted.get(name)
         retried = self._again.get(row.status) and (wanted is None or wanted.selected)
-        current = self._stale.isdisjoint((GRADING, row.target))
+        current = self._stale.isdisjoint((GRADING, row.target)) and not (wanted and wanted.volatile)
         if wanted and current and not retried and self._kept[name] < wanted.cases:
             self._kept[name] += 1
             if wanted.group:

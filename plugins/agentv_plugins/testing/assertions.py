@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 from agentv_core import (
@@ -43,7 +43,7 @@ def assert_passes(
 
 
 def check_grader(
-    check: Mapping[str, Any] | Grader,
+    check: Mapping[str, Any] | Grader | Callable[..., Any],
     *,
     passes: Sequence[Any],
     fails: Sequence[Any],
@@ -52,7 +52,9 @@ def check_grader(
 ) -> None:
     """Assert that a check gives these verdicts, and keeps the contract that every grader must."""
     __tracebackhide__ = True
-    grader = Scope(variables=vars or {}).grader(check if isinstance(check, Grader) else dict(check))
+    grader = Scope(variables=vars or {}).grader(
+        dict(check) if isinstance(check, Mapping) else check
+    )
     options = {"cache": False, **options}
 
     def require(holds: object, complaint: str, result: EvaluationResult | None = None) -> None:

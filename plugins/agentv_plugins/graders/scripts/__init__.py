@@ -35,7 +35,10 @@ registry.on_change(_is_registered.cache_clear)
 
 @hookimpl
 def agentv_build_grader(spec: dict[str, Any], scope: Scope) -> Grader | None:
-    value = spec.get("value")
+    if callable(value := spec.get("value")) and spec["type"] == "python":
+        from agentv_plugins.graders.scripts.functions import function_check
+
+        return function_check(spec, scope)
     has_files = any(map(is_reference, value)) if type(value) is list else is_reference(value)
     if _is_registered(spec["type"]) and not (has_files or "command" in spec or "script" in spec):
         return None

@@ -24,13 +24,13 @@ from agentv_plugins.toolkit.scripting.script_context import context_of, options_
 
 @dataclass(eq=False)
 class FunctionTarget(Target):
-    """A Python callable, plain or async. It takes the prompt, and perhaps options and context."""
+    """A Python callable, plain or async. It takes the prompt, and perhaps vars or a context."""
 
     function: Callable[..., Any] = str
 
     def prepare(self) -> None:
         function = self.function
-        self._parameters = _parameters(function)
+        self._parameters, self._takes_vars = _parameters(function)
         self._is_async = any(map(iscoroutinefunction, (function, type(function).__call__)))
         modules = loaded.used_by(modules_of(function))
         files = [Path(source.file) for source in modules.values()]
@@ -48,7 +48,8 @@ class FunctionTarget(Target):
         return super().limit(jobs if self._is_async else jobs or 1)
 
     async def call(self, request: Request) -> Response:
-        args: list[Any] = [request.prompt.text]
+        keywords = {"vars": dict(request.test.vars)} if self._takes_vars else {}
+        args: list[Any] = [request.prompt.text] if self._parameters or not keywords else []
         if len(self._parameters) > 1:
             args += [options_of(self, request), context_of(request)]
             if len(self._parameters) < len(args):
@@ -56,7 +57,7 @@ class FunctionTarget(Target):
 
         def ask() -> tuple[Any, float]:
             began = perf_counter()
-            return self.function(*args), perf_counter() - began
+            return self.function(*args, **keywords), perf_counter() - began
 
         try:
             with masked_streams():
@@ -79,12 +80,17 @@ class FunctionTarget(Target):
         return super().identity(), self._bound
 
 
-def _parameters(function: Callable[..., Any]) -> list[str]:
-    """Those that get an argument: all of `call_api`'s, and otherwise those with no default."""
+def _parameters(function: Callable[..., Any]) -> tuple[list[str], bool]:
+    """Those that get an argument by position, and whether it takes `vars`, which goes by name.
+
+    They are all of `call_api`'s, and otherwise those with no default.
+    """
     try:
-        given = [p for p in signature(function).parameters.values() if p.kind < p.VAR_POSITIONAL]
+        every = dict(signature(function).parameters)
     except (TypeError, ValueError):  # as for some built-ins
-        return []
+        return [], False
+    takes_vars = every.pop("vars", None) is not None
+    given = [each for each in every.values() if each.kind < each.VAR_POSITIONAL]
     if [each.name for each in given[1:3]] == ["options", "context"]:
-        return [each.name for each in given[:3]]
-    return [each.name for each in given if each.default is each.empty]
+        return [each.name for each in given[:3]], takes_vars
+    return [each.name for each in given if each.default is each.empty], takes_vars
