@@ -26,9 +26,9 @@ from agentv_core.suites.loader import LoadOptions
 from agentv_core.suites.loading import Source, load_suites
 from agentv_core.suites.test import Case, Test
 
-Check = Mapping[str, Any] | Grader | str
-"""A check as a suite would write it, a grader, or a sentence for the judge."""
-TargetLike = str | Mapping[str, Any] | Target | Callable[[str], Any]
+Check = Mapping[str, Any] | Grader | Callable[..., Any] | str
+"""A check as a suite would write it, a grader, a function, or a sentence for the judge."""
+TargetLike = str | Mapping[str, Any] | Target | Callable[..., Any]
 """A provider id or definition, a target, or a function from the prompt to the output."""
 
 _built: dict[str, dict[bytes, Grader]] = {}
@@ -45,12 +45,13 @@ class GradeOptions(TypedDict, total=False):
     cache: bool
 
 
-def _checks(assertions: Sequence[Check], scope: Scope) -> list[Grader]:
+def _checks(assertions: Sequence[Check], scope: Scope, test: Test) -> list[Grader]:
     """Checks are kept for the next call, unless they rest on a file, which may be edited."""
     read: list[str] = []
     token = listener.set(read.append)
     try:
-        return scope.graders(assertions)
+        built = registry.call("build_checks", specs=assertions, scope=scope, test=test)
+        return scope.graders(assertions) if built is None else list(built)
     finally:
         listener.reset(token)
         for path in read:
@@ -68,14 +69,14 @@ def _case(
     remember_environment()
     variables = variables or {}
     scope = Scope(variables=variables, built=_built.setdefault(os.getcwd(), {}))
-    checks = _checks(assertions, scope)
-    judge = None
-    if any(None in check.all_judges for check in checks):
-        if not (named := options.get("judge") or os.environ.get("AGENTV_GRADER")):
-            raise SuiteError(no_judge("as `judge=`"))
-        judge = scope.target(named)
     expected = options.get("expected_output", variables.get("expected_output"))
-    test = Test(vars=variables, checks=checks, threshold=threshold, expected_output=expected)
+    test = Test(vars=variables, threshold=threshold, expected_output=expected)
+    test.checks = _checks(assertions, scope, test)
+    judge = None
+    if any(None in check.all_judges for check in test.checks):
+        named = options.get("judge") or registry.call("find_judge", name=None, scope=scope)
+        if not (judge := scope.judge(named or os.environ.get("AGENTV_GRADER") or None)):
+            raise SuiteError(no_judge("as `judge=`"))
     stored = output if isinstance(output, Response) else Response(output=output)
     prompt = Prompt(options.get("prompt", ""))
     return Case("", test, prompt, PROVIDED, judge, test_id="output", stored=stored)

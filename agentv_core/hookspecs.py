@@ -54,6 +54,11 @@ def agentv_graders() -> Table:
 
 
 @hookspec
+def agentv_bundles() -> Table:
+    """The `Path`s of files of checks, by the name that suites give to `include`."""
+
+
+@hookspec
 def agentv_aggregators() -> Table:
     """`Aggregator` functions, by the name that a set gives as its `aggregator`."""
 
@@ -101,6 +106,11 @@ def agentv_build_grader(spec: dict[str, Any], scope: Scope) -> Grader | None:
     """
 
 
+@hookspec(firstresult=True)
+def agentv_build_checks(specs: Sequence[Any], scope: Scope, test: Test) -> list[Grader] | None:
+    """Build the list of checks that `grade` was given, if it needs more than `scope.graders`."""
+
+
 @hookspec
 def agentv_misplaced_keys() -> Mapping[str, str]:
     """Keys that a check refuses unless it has such a field, each with the rest of the message."""
@@ -114,6 +124,11 @@ def agentv_plain_checks(sentences: list[str]) -> dict[str, Any] | None:
 @hookspec(firstresult=True)
 def agentv_build_target(spec: object, scope: Scope) -> Target | None:
     """Make a target of what is given as a provider: an id, a definition or a function."""
+
+
+@hookspec(firstresult=True)
+def agentv_find_judge(name: str | None, scope: Scope) -> Target | None:
+    """Outside a suite file, the judge that the project gives this name, or else its default one."""
 
 
 @hookspec(firstresult=True)

@@ -165,10 +165,12 @@ class Scope:
         return checks
 
     def grader(self, spec: object) -> Grader:
-        """One check, from a mapping with a `type`."""
+        """One check, from a mapping with a `type` or from a function."""
         if not isinstance(spec, dict):
             if isinstance(spec, Grader):
                 return self._verified(spec)
+            if callable(spec):
+                return self._build({"type": "python", "value": spec}, templated=False)
             raise SuiteError(f"a check must be a mapping with a 'type', not {clip(to_json(spec))}")
         try:
             # Version 2 writes equal data alike, and several times faster than `repr`.
@@ -263,7 +265,11 @@ class Scope:
 
     def judge(self, spec: object) -> Target | None:
         """The target that a check names as its judge, if it names one and is to be run."""
-        return None if spec is None or self.describe_only else self.target(spec)
+        if spec is None or self.describe_only:
+            return None
+        if isinstance(spec, str) and not self.find_target:
+            spec = registry.call("find_judge", name=spec, scope=self) or spec
+        return self.target(spec)
 
 
 def _build_members(specs: object, info: ValidationInfo) -> list[Grader]:

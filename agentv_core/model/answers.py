@@ -25,6 +25,8 @@ def require_whole(reply: Response) -> None:
     output = reply.output
     if isinstance(output, (str, Mapping, list, tuple, set, Number, BaseModel)):
         return
+    if isinstance(output, NoVerdictError):
+        raise NoVerdictError(str(output))
     if output is None:
         raise NoVerdictError("the output is None")
     if isinstance(output, type) or not (is_dataclass(output) or hasattr(output, "tolist")):

@@ -17,6 +17,7 @@ from agentv_core.common.keys import unknown
 from agentv_core.plugins.entries import Entry, canonical
 
 DISABLED = "AGENTV_DISABLE_PLUGINS"
+_GROUPS = ("agentv", "agentv.graders", "agentv.bundles")
 
 
 def _blamed(hook: str, impl: pluggy.HookImpl) -> Callable[..., object]:
@@ -55,7 +56,7 @@ class Manager(pluggy.PluginManager):
 
     @cached_property
     def installed(self) -> list[EntryPoint]:
-        return [point for point in entry_points() if point.group in ("agentv", "agentv.graders")]
+        return [point for point in entry_points() if point.group in _GROUPS]
 
     @cached_property
     def own(self) -> Distribution | None:

@@ -97,11 +97,11 @@ def _prepare(source: Suite | Path | Mapping[str, Any], options: LoadOptions) -> 
         if isinstance(suite.tests, Iterator):
             suite.tests = list(suite.tests)
         if not options.describe_only:
-            find = suite.find_target or Scope(warn=options.warn).target
-            suite.targets = [find(target) for target in options.targets or suite.targets]
+            scope = Scope(warn=options.warn, find_target=suite.find_target)
+            suite.targets = [scope.target(target) for target in options.targets or suite.targets]
             _tell_apart(suite.targets)
             judge = options.judge or suite.judge or os.environ.get("AGENTV_GRADER")
-            suite.judge = find(judge) if judge else None
+            suite.judge = scope.judge(judge or None)
     suite.files |= files
     given = {**options.overrides, "targets": options.targets, "judge": options.judge}
     suite.replaced = [name for name, value in given.items() if value]

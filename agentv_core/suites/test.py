@@ -32,7 +32,7 @@ class Test(BaseTest):
     judge: Target | None = None
     """Replaces the suite's."""
     output: Any = None
-    """Graded as it is, with no call to a target."""
+    """Graded as it is, with no call to a target. A `NoVerdictError` says why it is missing."""
     dialogue: Callable[[Context], Awaitable[Response] | AsyncIterator[Response]] | None = None
     """Gets the answer by any number of `ctx.call`s, in place of the one call to the target.
 

@@ -178,3 +178,39 @@ def test_an_export_does_not_overwrite_a_suite(write, name):
     with pytest.raises(AgentVError, match="suite"):
         evaluate("mine.yaml", target="echo").export(name)
     assert json.loads(Path(name).read_text()) == SUITE
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        lambda prompt, vars: vars["name"],
+        lambda vars: vars["name"],
+        lambda prompt, *, vars=None: vars["name"],
+        lambda prompt, options, context, vars: vars["name"],
+    ],
+)
+@pytest.mark.parametrize("prompts", [{}, {"prompts": ["Greet {{ name }}"]}])
+def test_a_target_function_can_have_the_vars(target, prompts):
+    test = {"vars": {"name": "Ada"}, "assert": [{"type": "equals", "value": "Ada"}]}
+    assert evaluate({**prompts, "tests": [test]}, target=target)
+
+
+def test_judges_that_the_project_names_are_found(write):
+    from agentv_core import Prompt, Scope, Suite, SuiteError, Test
+
+    write(
+        ".agentv/targets.yaml",
+        """
+        targets:
+          - {name: kind, provider: mock, response: '{"pass": true, "score": 1}'}
+          - {name: harsh, provider: mock, response: '{"pass": false, "score": 0}'}
+        defaults: {grader: harsh}
+        """,
+    )
+    assert grade("Hello", ["Is polite"]).status == "fail"
+    assert grade("Hello", ["Is polite"], judge="kind")
+    assert grade("Hello", [{"type": "llm-rubric", "value": "Is polite", "provider": "kind"}])
+    test = Test(prompts=[Prompt("Hello")], checks=Scope().graders(["Is polite"]))
+    assert evaluate(Suite(tests=[test]), target="echo", judge="kind")
+    with pytest.raises(SuiteError, match="did you mean 'harsh'"):
+        grade("Hello", ["Is polite"], judge="harsch")

@@ -23,7 +23,7 @@ from agentv_plugins.toolkit.files.references import shown
 _Edit = tuple[int, int, str]
 """The start and end of some text, and what takes its place."""
 
-_OF_ITS_ROLE = frozenset({"name", "description", "metric", "weight", "required"})
+_OF_ITS_ROLE = frozenset({"name", "description", "metric", "weight", "required", "when"})
 """Keys that stay as they were written."""
 
 

@@ -15,7 +15,7 @@ from agentv_plugins.commands.plugins.reference import reference
 from agentv_plugins.toolkit.display.console import say, table
 
 _KINDS = (
-    *("graders", "aggregators", "loaders", "result_loaders", "exporters"),
+    *("graders", "bundles", "aggregators", "loaders", "result_loaders", "exporters"),
     *("targets", "executors", "rules", "commands"),
 )
 
@@ -24,6 +24,9 @@ def _fault(entry: Any) -> str | None:
     try:
         if entry.kind == "graders":
             Scope.grader_class(entry.value)
+        elif entry.kind == "bundles":
+            if not (isinstance(entry.value, Path) and entry.value.is_file()):
+                return f"the bundle '{entry.name}' is not the Path of a file: {entry.value!r}"
         else:
             _ = entry.value
     except SuiteError as error:

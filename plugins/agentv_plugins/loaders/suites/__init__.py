@@ -1,9 +1,10 @@
 """Suite files: Promptfoo's configs and both dialects of AgentV's, which share most of a shape."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentv_core import Scope, Suite, Target, hookimpl
+from agentv_core import Grader, Scope, Suite, Target, Test, hookimpl
+from agentv_plugins.loaders.suites.indirect import is_indirect
 
 
 @hookimpl
@@ -25,7 +26,17 @@ def agentv_misplaced_keys() -> dict[str, str]:
     return {
         **dict.fromkeys(("vars", "options", "tests"), "belongs to a test, not to a check"),
         **dict.fromkeys(("assert", "assertions"), "belongs to a test or a set, not to this check"),
+        "when": "is read only in a suite's checks and their `assert` lists; move it there",
     }
+
+
+@hookimpl
+def agentv_build_checks(specs: Sequence[Any], scope: Scope, test: Test) -> list[Grader] | None:
+    if not is_indirect(specs):
+        return None
+    from agentv_plugins.loaders.suites.tests.selection import checks_for
+
+    return checks_for(test, list(specs), scope)
 
 
 @hookimpl
@@ -35,6 +46,13 @@ def agentv_build_target(spec: object, scope: Scope) -> Target | None:
     from agentv_plugins.loaders.suites.providers.targets import build_target
 
     return build_target(spec, scope)
+
+
+@hookimpl
+def agentv_find_judge(name: str | None, scope: Scope) -> Target | None:
+    from agentv_plugins.loaders.suites.providers.judges import find_judge
+
+    return find_judge(name, scope)
 
 
 @hookimpl

@@ -47,9 +47,10 @@ class SuiteLoader(Loader):
         """A bare file of tests, with its settings in the YAML file of the same name."""
         sidecar = path.with_suffix(".yaml")
         data, text = _read(sidecar) if sidecar.is_file() else ({}, "")
+        own = [each for each in listed(data.get("tests")) if _maps_columns(each, path)]
         data = {key: value for key, value in data.items() if ALIASES.get(key, key) != "tests"}
         source = sidecar if text else path
-        suite = _suite({**data, "tests": path.name}, source, text, options)
+        suite = _suite({**data, "tests": own or path.name}, source, text, options)
         suite.name = Path(shown(path.absolute())).as_posix()
         return suite
 
@@ -57,6 +58,12 @@ class SuiteLoader(Loader):
         # What another loader made of a file is data: it has no placeholders or pointers to find.
         text = "" if options.source else repr(data)
         return _suite(dict(data), options.source, text, options)
+
+
+def _maps_columns(item: Any, path: Path) -> bool:
+    """Whether an item of `tests` gives the `columns` of this file."""
+    has_columns = isinstance(item, dict) and "columns" in item
+    return has_columns and resolve(without_scheme(str(item.get("path"))), path.parent) == path
 
 
 def _read(path: Path) -> tuple[dict[str, Any], str]:

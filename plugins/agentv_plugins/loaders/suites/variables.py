@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
@@ -14,6 +14,7 @@ from typing import Any
 from agentv_core import NoVerdictError, SuiteError, run_sync, to_json, track_file
 from agentv_plugins.loaders.suites.dialects.filling import fill_each_other, fill_text
 from agentv_plugins.loaders.suites.dialects.layers import Layers
+from agentv_plugins.loaders.suites.reading.fields import Recorded
 from agentv_plugins.loaders.suites.reading.origin import Origin, is_yaml
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
@@ -81,6 +82,8 @@ class Variables:
 
     def read(self, written: Any, origin: Origin, *, in_yaml: bool = True) -> dict[str, Any]:
         """`vars` as a mapping. It may be written as the files that hold one."""
+        if type(written) is Recorded:
+            return written
         if isinstance(written, dict):
             for key in ("assert", "assertions"):
                 if isinstance(inner := written.get(key), list) and inner:
@@ -122,10 +125,12 @@ class Variables:
 
     def combinations(self, layers: Layers) -> Iterable[dict[str, Any]]:
         """The finished vars of each test that one written test stands for."""
-        written = layers.vars
+        written, recorded = layers.vars, layers.recorded
         choices: dict[str, list[Any]] = {}
         plain = "transform_vars" not in layers.options
         for name, value in written.items():
+            if name in recorded:
+                continue
             if isinstance(value, str):
                 if is_reference(value):
                     choices[name] = self._sources(name, value, layers)
@@ -156,7 +161,8 @@ class Variables:
     def _each(self, layers: Layers, choices: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
         for chosen in product(*choices.values()):
             try:
-                variables = self._finish({**layers.vars, **dict(zip(choices, chosen, strict=True))})
+                picked = dict(zip(choices, chosen, strict=True))
+                variables = self._finish({**layers.vars, **picked}, layers.recorded)
             except SuiteError as error:
                 raise error.under("vars") from None
             if source := layers.options.get("transform_vars"):
@@ -181,7 +187,7 @@ class Variables:
                 self._check_reach(source, origin)
         return sources
 
-    def _finish(self, variables: dict[str, Any]) -> dict[str, Any]:
+    def _finish(self, variables: dict[str, Any], recorded: Collection[str]) -> dict[str, Any]:
         functions = {}
         for name, value in variables.items():
             if isinstance(value, Reference) and value.is_code:
@@ -189,14 +195,15 @@ class Variables:
                 functions[name], variables[name] = value, f"{{{{ {name} }}}}"
             elif isinstance(value, Reference):
                 variables[name] = self._text(value.path)
-            elif isinstance(value, str):
+            elif isinstance(value, str) and name not in recorded:
                 variables[name] = value.removesuffix("\n")
         others = {name: value for name, value in variables.items() if name not in functions}
-        fill_each_other(others)
+        fill_each_other(others, recorded)
         computed = {name: self._compute(name, source, others) for name, source in functions.items()}
         if computed:
             others = {
-                k: fill_text(v, computed) if isinstance(v, str) else v for k, v in others.items()
+                k: fill_text(v, computed) if isinstance(v, str) and k not in recorded else v
+                for k, v in others.items()
             }
         return {**variables, **others, **computed}
 

@@ -22,7 +22,9 @@ def _misplaced(keys: str, where: str) -> dict[str, str]:
     return dict.fromkeys(_words(keys), f"is misplaced: it belongs {where}")
 
 
-_OF_A_CHECK = _misplaced("type value weight metric negate not invert", "in a check, under 'assert'")
+_OF_A_CHECK = _misplaced(
+    "type value weight metric negate not invert when", "in a check, under 'assert'"
+)
 _OTHERS_CHECKS = dict.fromkeys(
     _words("checks graders scorers validators expectations"), "would never run; write 'assert'"
 )
@@ -44,6 +46,7 @@ ROOT = SuiteKeys(
     refused={
         **_OF_A_CHECK,
         **_OTHERS_CHECKS,
+        **_misplaced("columns", "in an item of 'tests', beside the 'path' of its file"),
         **_misplaced("min_pass_rate min_test_pass_rate", "in 'evaluateOptions'"),
         **_misplaced("vars options criteria expected_output", "in a test or in 'defaultTest'"),
         **_misplaced("repeat max_concurrency timeout_ms budget_usd cache", "in 'evaluateOptions'"),
@@ -122,6 +125,9 @@ DEFAULTS = SuiteKeys(
     "'defaults'",
     _words("provider target grader"),
     refused=_misplaced("assert assertions vars threshold options", "in 'defaultTest'"),
+)
+COLUMNS = SuiteKeys(
+    "'columns'", _words("id description input output expected_output vars metadata")
 )
 PROMPT = SuiteKeys(
     "a prompt",

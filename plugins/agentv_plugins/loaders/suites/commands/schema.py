@@ -15,6 +15,7 @@ from pydantic.json_schema import models_json_schema
 from agentv_core import Grader, Keys, SuiteError, Target, registry
 from agentv_plugins.loaders.suites.vocabulary import (
     CHOICES,
+    COLUMNS,
     DIALECTS,
     EXECUTION,
     OPTIONS,
@@ -90,7 +91,13 @@ def _configs() -> Iterator[Schema]:
 
 def _blocks() -> dict[str, Schema]:
     checks = _ref("checks", "What the output must satisfy.")
-    test = {"anyOf": [_TEXT, _ref("test"), {"type": "object", "required": ["path"]}]}
+    group: Schema = {"type": ["object", "array", "string"]}
+    columns = _block(
+        COLUMNS, **dict.fromkeys(COLUMNS.names, _TEXT) | {"vars": group, "metadata": group}
+    )
+    columns["description"] = "The column or field that holds each part of a test."
+    file = {"type": "object", "required": ["path"], "properties": {"columns": columns}}
+    test = {"anyOf": [_TEXT, _ref("test"), file]}
     tests = _some(test, "Tests, and files of them: YAML, JSON, JSONL, CSV, XLSX or a generator.")
     threshold = {**_SHARE, "description": "Pass on the weighted score, not on every check."}
     prompt = {"anyOf": [_TEXT, _block(PROMPT), {"type": "array"}, _OBJECT]}
@@ -111,6 +118,11 @@ def _blocks() -> dict[str, Schema]:
             "allOf": list(_configs()),
         },
         "checks": {"type": "array", "items": {"anyOf": [_TEXT, _ref("check"), _ref("checks")]}},
+        "condition": {
+            "description": "Applies the check only to tests with this column, or these values.",
+            "type": ["string", "array", "object"],
+            "items": _TEXT,
+        },
         "settings": _block(
             EXECUTION,
             threshold=threshold,
@@ -168,7 +180,7 @@ def _linked(schema: Any) -> Any:
 
 
 def _check(cls: type[Grader], generated: Schema) -> Schema:
-    properties: dict[str, Schema] = {}
+    properties = {"when": _ref("condition")}
     needed = []
     for name, info in cls.model_fields.items():
         alias = info.validation_alias
@@ -210,7 +222,14 @@ def suite_schema() -> Schema:
     other_spellings = {"type": "string", "pattern": f"^(not-)?{SCHEME}|[_/]|(@|-at-)[0-9]+$"}
     definitions["check"] = {
         "type": "object",
-        "properties": {"type": {"anyOf": [*types, other_spellings]}},
+        "properties": {
+            "type": {"anyOf": [*types, other_spellings]},
+            "include": {
+                **_TEXT,
+                "description": "A file of checks, a template, or an installed package's bundle.",
+                "examples": [entry.name for entry in registry.entries("bundles")],
+            },
+        },
         "anyOf": [{"required": [key]} for key in ("type", "include", "$ref")],
         "allOf": cases,
     }

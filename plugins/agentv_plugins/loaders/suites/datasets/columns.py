@@ -124,7 +124,8 @@ def table_as_tests(
             raise first.blame(
                 SuiteError(
                     f"no check reads the column '{name}'; rename it to '__expected{number}' to "
-                    f"check outputs against it, or to '__metadata:{name}' if it is only a note"
+                    f"check outputs against it, or to '__metadata:{name}' if it is only a note, "
+                    "or say what it holds under the file's 'columns' in the suite"
                 )
             )
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agentv_core import Keys, SuiteError
+from agentv_plugins.loaders.suites.datasets.records import Columns
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES, listed
 from agentv_plugins.toolkit.files.documents import json_lines, read_document
 from agentv_plugins.toolkit.files.references import (
+    DOCUMENTS,
     SPREADSHEETS,
     Reference,
     expand,
@@ -23,9 +26,11 @@ from agentv_plugins.toolkit.files.references import (
     without_scheme,
 )
 from agentv_plugins.toolkit.scripting.at_load import call_at_load, generator_config
+from agentv_plugins.toolkit.tables.headers import plain
 
 Written = Iterator[tuple[Any, Origin]]
 MAX_NESTING = 8
+_LINES = (".jsonl", ".ndjson")
 _CASE_FILES = ("case.yaml", "case.yml", "case.json")
 
 
@@ -74,7 +79,7 @@ class Sources:
     def _referenced(self, item: str | dict[str, Any], base_dir: Path, depth: int) -> Written:
         name, function = split_reference(item if isinstance(item, str) else str(item["path"]))
         for key in item if isinstance(item, dict) else ():
-            if key not in ("path", "config", "description"):
+            if key not in ("path", "config", "columns", "description"):
                 why = "is not read beside 'path'; put it in each test, or in a scenario's 'config'"
                 raise SuiteError(why, key)
         if not name:
@@ -84,10 +89,21 @@ class Sources:
         stem, mark, sheet = name.rpartition("#")
         if not (mark and stem.lower().endswith(SPREADSHEETS)):
             stem, sheet = name, ""
+        given = item if isinstance(item, dict) else {}
+        try:
+            columns = Columns(given["columns"]) if "columns" in given else None
+        except SuiteError as error:
+            raise error.under("columns") from None
         for path in expand(stem, base_dir):
-            config = item.get("config") if isinstance(item, dict) else None
+            source, config = Reference(path, function), given.get("config")
+            if columns:
+                rows = partial(self._rows, source, sheet, config, columns.headers)
+                columns.require_in((test["vars"] for test, _ in rows()), shown(path))
+                tests = columns.applied(rows())
+            else:
+                tests = self._in_file(source, sheet, config, depth)
             empty = True
-            for test in self._in_file(Reference(path, function), sheet, config, depth):
+            for test in tests:
                 empty = False
                 yield test
             if empty:
@@ -99,12 +115,29 @@ class Sources:
             return self._folder(path)
         if source.is_code:
             return self._generated(source, config)
-        if source.suffix in (".jsonl", ".ndjson"):
+        if source.suffix in _LINES:
             return _lines(path)
-        if source.suffix in (".yaml", ".yml", ".json"):
+        if source.suffix in DOCUMENTS:
             data, origin = self._document(path), Origin(path, is_data=True)
             return self.walk(*_tests_in(data, origin), path.parent, depth)
         return self._table(path, sheet)
+
+    def _rows(self, source: Reference, sheet: str, config: Any, headers: set[str]) -> Written:
+        """Each row or record of a file, as a test whose vars are its columns or fields."""
+        if source.is_code:
+            records = self._generated(source, config)
+        elif source.suffix in _LINES:
+            records = _lines(source.path)
+        elif source.suffix in DOCUMENTS:
+            data, origin = listed(read_document(source.path)), Origin(source.path, is_data=True)
+            records = ((record, origin.at(index)) for index, record in enumerate(data))
+        else:
+            yield from self._table(source.path, sheet, headers)
+            return
+        for record, origin in records:
+            if not isinstance(record, dict):
+                raise origin.blame(SuiteError("a record must be an object with named fields"))
+            yield {"vars": record}, origin
 
     def _document(self, path: Path) -> Any:
         if str(path) not in self._kept:
@@ -142,7 +175,7 @@ class Sources:
             raise SuiteError(f"{source} must return a list of tests")
         return ((test, Origin(source.path, (index,), 0, True)) for index, test in enumerate(tests))
 
-    def _table(self, path: Path, sheet: str) -> Written:
+    def _table(self, path: Path, sheet: str, headers: Collection[str] = ()) -> Written:
         from agentv_plugins.loaders.suites.datasets.columns import table_as_tests
         from agentv_plugins.loaders.suites.datasets.mentions import Mentions
         from agentv_plugins.toolkit.tables.rows import DELIMITED, read_tables
@@ -150,8 +183,13 @@ class Sources:
         if path.suffix.lower() not in DELIMITED + SPREADSHEETS:
             kinds = "YAML, JSON, JSONL, CSV, XLSX, Python or JavaScript"
             raise SuiteError(f"cannot read tests from {shown(path)}; use {kinds}")
-        mentions = Mentions({*self.wanted(), "expected_output"}, self._suite, self.base_dir)
-        for place, rows in read_tables(path, self.wanted(), sheet, mentions):
+        # A column takes the spelling of a template before that of `columns`, which fits any.
+        wanted = {plain(name): name for name in headers}
+        for name in self.wanted():
+            wanted.pop(plain(name), None)
+        names = {*self.wanted(), *wanted.values()}
+        mentions = Mentions({*names, "expected_output"}, self._suite, self.base_dir)
+        for place, rows in read_tables(path, names, sheet, mentions):
             yield from table_as_tests(place, rows, mentions)
 
 

@@ -9,20 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Grader, Keys, Scope, SuiteError, registry
+from agentv_plugins.loaders.suites.dialects.bundles import Library
 from agentv_plugins.loaders.suites.dialects.filling import named_in
 from agentv_plugins.loaders.suites.misplaced import checks_in, refuse_misplaced
-from agentv_plugins.loaders.suites.reading.environment import folders_above
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES, UNSUPPORTED_CHECKS, listed
 from agentv_plugins.toolkit.checks import EmbeddingGrader, SkillGrader
-from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
     PlacedError,
-    is_file,
     is_reference,
-    resolve,
-    without_scheme,
 )
 
 MAX_INCLUDE_DEPTH = 3
@@ -39,6 +35,13 @@ Place = Origin | tuple[int, ...]
 
 
 @dataclass
+class Included:
+    """What is left of an included file's checks for one test, each with where it was written."""
+
+    placed: list[tuple[Any, Origin]]
+
+
+@dataclass
 class CheckRewriter:
     pointers: Pointers
     trims: bool
@@ -49,7 +52,8 @@ class CheckRewriter:
     """The scope's, for a check that cannot be run."""
     hides_templates: bool = False
     """Some set takes members from elsewhere, so its own text does not show if it uses vars."""
-    _included: dict[Path, list[tuple[Any, Place]]] = field(default_factory=dict)
+    library: Library = field(default_factory=Library)
+    _included: dict[Path, list[tuple[Any, Origin]]] = field(default_factory=dict)
     _extras: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __call__(self, specs: list[Any]) -> list[Any]:
@@ -69,7 +73,8 @@ class CheckRewriter:
 
     def splices(self, specs: list[Any]) -> bool:
         return any(
-            isinstance(spec, list) or _include_of(spec) or _is_pointer(spec) for spec in specs
+            (isinstance(spec, list) and spec) or include_of(spec) or _is_pointer(spec)
+            for spec in specs
         )
 
     def printed(self, specs: Any) -> set[str]:
@@ -113,14 +118,10 @@ class CheckRewriter:
                     placed.append((self._one(spec), (*at, index)))
                 elif isinstance(spec, list):
                     placed += self._flatten(spec, folder, depth, (*at, index))
-                elif name := _include_of(spec):
-                    for key in (
-                        spec.keys() - {"include", "description"} if isinstance(spec, dict) else ()
-                    ):
-                        raise SuiteError(
-                            "cannot stand beside 'include'; put both in an assert-set", key
-                        )
-                    placed += self._include(name, folder, depth + 1)
+                elif isinstance(spec, Included):
+                    placed += spec.placed
+                elif include_of(spec):
+                    placed += self.include(spec, folder, depth + 1)
                 else:
                     placed.append((spec, (*at, index)))
             except SuiteError as error:
@@ -165,18 +166,23 @@ class CheckRewriter:
                 extras["provider"] = self.defaults[role]
         return extras
 
-    def _include(self, name: str, folder: Path, depth: int) -> list[tuple[Any, Place]]:
+    def include(
+        self, spec: Any, folder: Path | None = None, depth: int = 1
+    ) -> list[tuple[Any, Origin]]:
+        """The checks that an `include`, or a reference to a file, stands for."""
+        for key in spec.keys() - {"include", "description"} if isinstance(spec, dict) else ():
+            raise SuiteError("cannot stand beside 'include'; put both in an assert-set", key)
         if depth > MAX_INCLUDE_DEPTH:
             raise SuiteError(
                 f"includes are nested deeper than {MAX_INCLUDE_DEPTH} levels", "include"
             )
-        name = without_scheme(name)
-        places = [resolve(name, folder)]
-        places += [above / f".agentv/templates/{name}.yaml" for above in folders_above(folder)]
-        if (path := next(filter(is_file, places), None)) is None:
-            raise SuiteError(f"neither {name} nor .agentv/templates/{name}.yaml exists", "include")
+        try:
+            path = self.library.find(str(include_of(spec)), folder or self.pointers.base_dir)
+        except SuiteError as error:
+            raise error.under("include") from None
         if path not in self._included:
-            data, origin = read_document(path), Origin(path)
+            with (origin := Origin(path)).blamed():
+                data = self.library.read(path)
             for key in data if isinstance(data, dict) and "type" not in data else ():
                 if ALIASES.get(Keys.snake(key), key) == "assert":
                     with origin.blamed():
@@ -215,7 +221,7 @@ def _is_pointer(spec: Any) -> bool:
     return isinstance(spec, dict) and "$ref" in spec
 
 
-def _include_of(spec: Any) -> str | None:
+def include_of(spec: Any) -> str | None:
     if isinstance(spec, dict) and "include" in spec and "type" not in spec:
         return str(spec["include"])
     return spec if is_reference(spec) else None

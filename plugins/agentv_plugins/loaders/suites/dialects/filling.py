@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -80,9 +80,9 @@ def fill_text(text: str, variables: Mapping[str, Any]) -> str:
     return _NAME.sub(replace, text)
 
 
-def fill_each_other(variables: dict[str, Any]) -> None:
+def fill_each_other(variables: dict[str, Any], settled: Collection[str]) -> None:
     """Each var is filled once, after those it names. A circle stays as it was written."""
-    started: set[str] = set()
+    started = set(settled)
 
     def settle(name: str, above: tuple[str, ...]) -> None:
         if name in started or not isinstance(text := variables[name], str) or len(above) > 50:

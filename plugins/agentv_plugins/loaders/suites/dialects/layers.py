@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agentv_core import SuiteError, to_text
 from agentv_plugins.loaders.suites.dialects.recognition import Dialects
 from agentv_plugins.loaders.suites.dialects.settings import repeats, timeout
+from agentv_plugins.loaders.suites.reading.fields import Recorded
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import (
     OPTIONS,
@@ -206,6 +207,12 @@ class Layers:
             return None
         origin = self._own[0].origin
         return f"{origin.path and origin.path.name} {origin.keys} {origin.line}"
+
+    @property
+    def recorded(self) -> Collection[str]:
+        """The names of the vars that are taken as they are."""
+        own = self._own[-1].given["vars"]
+        return own if type(own) is Recorded else ()
 
     def owns_var(self, name: str) -> bool:
         return any(name in layer.given["vars"] for layer in self._own)

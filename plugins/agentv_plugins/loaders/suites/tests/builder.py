@@ -14,14 +14,17 @@ from agentv_plugins.loaders.suites.dialects.inputs import expected_answer
 from agentv_plugins.loaders.suites.dialects.layers import Layers
 from agentv_plugins.loaders.suites.dialects.settings import RUNS_SERIALLY, repeats, timeout
 from agentv_plugins.loaders.suites.document import Document
+from agentv_plugins.loaders.suites.indirect import is_indirect
 from agentv_plugins.loaders.suites.prompts import WrittenPrompt
 from agentv_plugins.loaders.suites.providers.assignment import Assignment
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.scope import SuiteScope
+from agentv_plugins.loaders.suites.tests.conditions import subject
 from agentv_plugins.loaders.suites.tests.following import HISTORY, Following, Stored
 from agentv_plugins.loaders.suites.tests.locations import WrittenList, WrittenTest
 from agentv_plugins.loaders.suites.tests.rendering import Questions
 from agentv_plugins.loaders.suites.tests.scoring import SCORING, score_by_function
+from agentv_plugins.loaders.suites.tests.selection import Conditions, Selection
 from agentv_plugins.loaders.suites.tests.undefined_names import Usage
 from agentv_plugins.loaders.suites.vocabulary import number
 
@@ -49,7 +52,7 @@ class Builder:
 
     def __init__(self, document: Document, assignment: Assignment) -> None:
         self.document, self.assignment = document, assignment
-        self.usage = Usage()
+        self.usage, self.conditions = Usage(), Conditions()
         self._embedder = document.options.overrides.get("embedder")
         self._questions = self.questions_class(document, self.usage)
         self._scopes: dict[object, SuiteScope] = {}
@@ -249,9 +252,16 @@ class Builder:
         """The checks, and the lists that they may have to be looked for in."""
         checks: list[Grader] = []
         lists: tuple[WrittenList, ...] = ()
-        for specs, origin in written:
-            self.document.notices.at = origin
+        left_out = 0
+        for all_specs, origin in written:
+            self.document.notices.at, specs = origin, all_specs
             try:
+                if is_indirect(specs):
+                    rewriter: Any = self._scope(layers, origin, None).rewrite_checks
+                    test = subject(variables, layers.metadata, expected)
+                    selection = Selection(self.conditions, rewriter, test)
+                    specs = selection.of(specs, origin)
+                    left_out += selection.left_out
                 self.assignment.providers.withhold_files_of(specs)
                 names = (
                     self._names(layers, variables, origin, expected)
@@ -259,7 +269,7 @@ class Builder:
                     else self._names_without_vars(layers, specs, origin, expected)
                 )
                 built = (scope := self._scope(layers, origin, names)).graders(specs)
-                rewriter: Any = scope.rewrite_checks
+                rewriter = scope.rewrite_checks
                 if origin.line is None or rewriter.has_included:  # a row's are on its own line
                     lists += ((specs, origin, built, rewriter),)
                 if layers.own_first or not layers.dialect.is_certain:
@@ -273,6 +283,8 @@ class Builder:
                 raise origin.blame(error, layers.note(origin, error)) from None
             checks += built
         self.document.notices.at = layers.origin
+        if left_out and not any(check.weight for check in checks):  # these alone would pass
+            return [], ()
         return checks, lists
 
     def _apply_settings(self, test: Test, layers: Layers) -> None:

@@ -81,6 +81,9 @@ class EditableWalk(Walk):
     def _undefined(self) -> list[SuiteError]:
         return [] if self.may_gain_vars else super()._undefined()
 
+    def _unmet(self) -> list[SuiteError]:
+        return [] if self.may_gain_tests else super()._unmet()
+
     def _built(self, layers: Layers, own: list[Layer], stored: Stored | None) -> Iterator[Test]:
         mark = self._mark
         try:

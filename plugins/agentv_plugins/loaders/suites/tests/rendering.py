@@ -18,6 +18,11 @@ from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.undefined_names import PromptNames, Usage
 from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, listed
 
+_OWN_FIELDS = (
+    "; if the file has fields of its own, name them under 'columns', as in "
+    "`tests: {path: FILE, columns: {input: question, output: answer}}`"
+)
+
 
 @dataclass
 class Questions:
@@ -41,8 +46,9 @@ class Questions:
                 return [WrittenPrompt(f"{{{{ {name} }}}}", layers.origin)]
             if layers.get("provider_output") is not None:
                 return ()
-            if not (variables and document.root.get("providers")):
-                raise SuiteError("the test has no 'input', and the suite has no 'prompts'")
+            if not (variables and (document.root.get("providers") or document.options.targets)):
+                hint = _OWN_FIELDS if layers.origin.is_data and not variables else ""
+                raise SuiteError(f"the test has no 'input', and the suite has no 'prompts'{hint}")
         if (labels := layers.get("prompts")) is None:
             return prompts
         require_named("prompt", listed(labels), [(p.label, p.id) for p in prompts], "prompts")

@@ -53,13 +53,16 @@ class Walk:
                 yield test
         except SuiteError as error:
             mistakes.append(self._document.origin.blame(error))
-        if mistakes := mistakes or self._undefined():
+        if mistakes := mistakes or self._undefined() or self._unmet():
             raise PlacedError("\n".join(dict.fromkeys(map(str, mistakes))))
         self._kept = kept if room > 0 else None
 
     def _undefined(self) -> list[SuiteError]:
         every = (test.vars for test, _ in self._tests([]))
         return [*self._builder.usage.report(self._document.warn, every)]
+
+    def _unmet(self) -> list[SuiteError]:
+        return [*self._builder.conditions.report(self._document.warn)]
 
     def _tests(self, mistakes: list[SuiteError]) -> Iterator[tuple[Test, Any]]:
         """Each test, with the row that it came from if it was in a line-based file."""

@@ -1,0 +1,122 @@
+"""Picks the checks whose `when` holds for a test, at any depth of sets and includes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentv_core import Grader, Scope, SuiteError, Test, registry
+from agentv_plugins.loaders.suites.dialects.checks import CheckRewriter, Included, include_of
+from agentv_plugins.loaders.suites.indirect import MEMBERS
+from agentv_plugins.loaders.suites.reading.origin import Origin
+from agentv_plugins.loaders.suites.reading.pointers import Pointers
+from agentv_plugins.loaders.suites.scope import SuiteScope
+from agentv_plugins.loaders.suites.tests.conditions import Condition, subject
+
+_DEEPEST = 100
+"""Sets that include themselves are left for the builder, which has a lower limit, to refuse."""
+
+
+@dataclass
+class Conditions:
+    """Those of one suite, each with whether it is a package's rather than the suite's own."""
+
+    seen: dict[tuple[str, bool], Condition] = field(default_factory=dict)
+
+    def report(self, warn: Callable[[str, Origin], None]) -> Iterator[SuiteError]:
+        """A condition that nothing meets is a mistake, unless a package wrote it for anyone."""
+        for (_, is_published), condition in self.seen.items():
+            for complaint in condition.complaints():
+                if is_published:
+                    warn(f"a check of this bundle is left out: {complaint}", condition.origin)
+                else:
+                    yield condition.origin.blame(SuiteError(complaint))
+
+
+@dataclass
+class Selection:
+    """One test's. An empty list takes the place of a check, so that others keep their indexes."""
+
+    conditions: Conditions
+    rewriter: CheckRewriter
+    test: Mapping[str, Any]
+    left_out: int = 0
+
+    def of(self, spec: Any, origin: Origin, depth: int = 0) -> Any:
+        """A check or a list of them, without what does not apply."""
+        if isinstance(spec, dict) and "$ref" in spec:
+            with origin.blamed():
+                spec = self.rewriter.pointers.expand(spec)
+        if depth > _DEEPEST:
+            return spec
+        if isinstance(spec, (list, tuple)):
+            return [self.of(item, origin.at(index), depth) for index, item in enumerate(spec)]
+        if include_of(spec):
+            with origin.blamed():
+                placed = self.rewriter.include(spec)
+            kept = [(self.of(each, place, depth + 1), place) for each, place in placed]
+            return spec if kept == placed else Included([each for each in kept if each[0] != []])
+        if not isinstance(spec, dict):
+            return spec
+        if "when" in spec and not _has_own_when(spec):
+            if not self._holds(spec["when"], origin):
+                self.left_out += 1
+                return []
+            spec = {key: value for key, value in spec.items() if key != "when"}
+        for key in spec.keys() & MEMBERS:
+            before, members = self.left_out, self.of(spec[key], origin.at(key), depth + 1)
+            spec = {**spec, key: members}
+            if self.left_out > before:
+                return _with_fewer_members(spec, _flat(members))
+        return spec
+
+    def _holds(self, written: Any, origin: Origin) -> bool:
+        key = (repr(written), origin.path in self.rewriter.library.published)
+        if key not in self.conditions.seen:
+            self.conditions.seen[key] = Condition(written, origin.at("when"))
+        return self.conditions.seen[key].holds(self.test)
+
+
+def _has_own_when(spec: dict[str, Any]) -> bool:
+    """Whether the check's class has a field of that name."""
+    name = registry.canonical(str(spec.get("type"))).removeprefix("not-")
+    return registry.has("graders", name) and "when" in Scope.grader_class(name).model_fields
+
+
+def _flat(members: Any) -> list[Any]:
+    if isinstance(members, Included):
+        return [spec for spec, _ in members.placed]
+    return (
+        [spec for each in members for spec in _flat(each)] if type(members) is list else [members]
+    )
+
+
+def _with_fewer_members(spec: dict[str, Any], members: list[Any]) -> Any:
+    """A set goes with its last member that decides, and a composite's weights with theirs."""
+    aggregator = spec.get("aggregator")
+    weights = aggregator.get("weights") if isinstance(aggregator, dict) else None
+    given = [each if isinstance(each, dict) else {} for each in members]
+    names = [each.get("name") or each.get("metric") for each in given]
+    if isinstance(weights, dict):
+        weights = {name: weight for name, weight in weights.items() if name in names}
+        spec = {**spec, "aggregator": {**spec["aggregator"], "weights": weights}}
+    decides = any(
+        (weights or {}).get(name, each.get("weight", 1))
+        for name, each in zip(names, given, strict=True)
+    )
+    return spec if decides else []
+
+
+def checks_for(test: Test, specs: list[Any], scope: Scope) -> list[Grader]:
+    """For `grade`. One test cannot show that a category is misspelt, but it must have each name."""
+    rewriter = CheckRewriter(Pointers({}, scope.base_dir), False, {}, scope.refuse)
+    names = subject(test.vars, test.metadata, test.expected_output)
+    selection = Selection(Conditions(), rewriter, names)
+    specs = selection.of(specs, Origin(None))
+    for (_, is_published), condition in selection.conditions.seen.items():
+        for term in condition.terms:
+            if not (term.exists or is_published):
+                raise SuiteError(next(term.complaints()), "when")
+    checks = SuiteScope(scope.base_dir, scope.variables, rewrite_checks=rewriter).graders(specs)
+    return checks if not selection.left_out or any(check.weight for check in checks) else []

@@ -1,0 +1,167 @@
+"""A team's own spreadsheet or log, read through `columns`."""
+
+import json
+
+import openpyxl
+import pytest
+
+from agentv_core import evaluate
+from agentv_plugins.regrade import regrade
+
+SHEET = """\
+Support review,,,,
+Ticket No.,Customer Question,Bot Answer,Correct answer,Topic
+T-1,Can I return it?,"Yes, within 30 days",30 days,Returns
+T-2,Is VAT included?,No,Yes,Billing
+T-3,Where is my order?,  ,tomorrow,Shipping
+"""
+COLUMNS = {
+    "id": "ticket no.",
+    "description": "Customer Question",
+    "input": "Customer Question",
+    "output": "BOT_ANSWER",
+    "expectedOutput": "Correct answer",
+    "metadata": {"category": "Topic"},
+}
+COMPARED = {"type": "contains", "value": "{{ expected_output }}"}
+HARMLESS = {"type": "not-contains", "value": "sorry"}
+
+
+def suite(path, columns, check=COMPARED, **root):
+    tests = [{"path": path, "columns": columns}]
+    return json.dumps({"tests": tests, "defaultTest": {"assert": [check]}, **root}, indent=1)
+
+
+def lines(*records):
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+@pytest.mark.parametrize("name", ["review.csv", "review.xlsx"])
+def test_a_spreadsheet_is_graded_with_no_target(run, write, warned, name):
+    write("review.csv", SHEET)
+    book = openpyxl.Workbook()
+    for line in SHEET.replace('"Yes, within 30 days"', "Yes; within 30 days").splitlines():
+        book.active.append(line.split(","))
+    book.save("review.xlsx")
+    rows = run(suite(name, COLUMNS))
+    assert [(r.test_id, r.status) for r in rows] == [
+        ("T-1", "pass"),
+        ("T-2", "fail"),
+        ("T-3", "error"),
+    ]
+    second = rows[1]
+    assert (second.prompt, second.output, second.expected_output) == (
+        "Is VAT included?",
+        "No",
+        "Yes",
+    )
+    assert (second.description, second.metadata) == ("Is VAT included?", {"category": "Billing"})
+    assert not warned
+
+
+@pytest.mark.parametrize("blank", [{}, {"a": None}, {"a": ""}, {"a": " \n"}])
+def test_a_missing_output_is_an_error_and_calls_no_target(write, blank):
+    write("log.jsonl", lines({"q": "one", "a": 0}, {"q": "two", **blank}, {"q": "three", "a": []}))
+    write("suite.yaml", suite("log.jsonl", {"input": "q", "output": "a"}, HARMLESS))
+    calls = []
+    run = evaluate("suite.yaml", target=calls.append, run_dir="run")
+    for rows in (
+        run,
+        regrade(run),
+        evaluate("suite.yaml", target=calls.append, run_dir="run", resume=True),
+    ):
+        assert {r.prompt: r.status for r in rows} == {
+            "one": "pass",
+            "two": "error",
+            "three": "pass",
+        }
+    assert [r.error for r in run if r.error] == [
+        "there is no output to grade: 'a' is empty in this row"
+    ]
+    assert not calls
+
+
+def test_without_an_output_the_target_answers(run, write):
+    write("review.csv", SHEET)
+    columns = {"description": "Customer Question", "expected_output": "correct answer"}
+    prompts = ["{{ customer_question }} {{ expected_output }}"]
+    rows = run(suite("review.csv", columns, prompts=prompts, providers=["echo"]))
+    assert (rows[0].output, rows[0].status) == ("Can I return it? 30 days", "pass")
+
+
+@pytest.mark.parametrize(
+    ("path", "record"),
+    [
+        ("reply.choices[0].text", {"reply": {"choices": [{"text": "found"}]}}),
+        ("turns[-1].Content", {"turns": [{"content": "no"}, {"content": "found"}]}),
+        ("turns.1", {"turns": ["no", "found"]}),
+        ("attributes.gen_ai.completion", {"attributes": {"gen_ai.completion": "found"}}),
+        ("body.text", {"body": '{"text": "found"}'}),
+    ],
+)
+@pytest.mark.parametrize("name", ["log.jsonl", "log.json"])
+def test_a_nested_field_is_found(run, write, path, record, name):
+    write("log.jsonl", lines(record))
+    write("log.json", json.dumps([record]))
+    assert [r.output for r in run(suite(name, {"output": path}, HARMLESS))] == ["found"]
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.json"])
+@pytest.mark.parametrize(
+    "text", ["file://secret.txt", "file://make.py", "{{ env.HOME }} {{ gold }} {% x", "end\n"]
+)
+def test_a_log_is_only_data(run, write, text, name):
+    record = {"q": text, "a": text, "gold": text, "tags": ["x", "y"], "prompt": "other"}
+    write("secret.txt", "secret")
+    write("log.jsonl", lines(record))
+    write("log.json", json.dumps([record]))
+    columns = {"input": "q", "output": "a", "expected_output": "gold", "metadata": ["tags"]}
+    root = json.loads(suite(name, columns, HARMLESS))
+    root["defaultTest"]["vars"] = {"note": "file://secret.txt"}
+    (row,) = run(json.dumps(root))
+    assert (row.prompt, row.output, row.expected_output) == (text, text, text)
+    assert (row.metadata, row.vars["note"]) == ({"tags": ["x", "y"]}, "secret")
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "message"),
+    [
+        ("review.csv", {"output": "Bot Anwser"}, "did you mean 'Bot Answer'?"),
+        (
+            "review.csv",
+            {"metadata": ["Topics"]},
+            "no column or field 'Topics'; did you mean 'Topic'",
+        ),
+        ("review.csv", {"id": "zzz"}, "choose from: Bot Answer, Correct answer"),
+        ("review.csv", {"answer": "Bot Answer"}, "unknown part of a test 'answer'"),
+        ("review.csv", {"output": ["a", "b"]}, "columns.output: must be the name of a column"),
+        ("review.csv", ["Topic"], "must say which column holds what"),
+        ("log.jsonl", {"output": "reply.txt"}, "did you mean 'reply.text'?"),
+        ("log.jsonl", {"output": "text"}, "did you mean 'reply.text'?"),
+    ],
+)
+def test_a_mistake_in_the_columns_is_named_once(mistake, write, name, columns, message):
+    write("review.csv", SHEET)
+    write("log.jsonl", lines(*[{"reply": {"text": "x"}}] * 20))
+    said = mistake(suite(name, columns))
+    assert message in said
+    assert said.startswith("suite.yaml:")
+    assert "\n" not in said
+
+
+def test_two_rows_cannot_share_an_id(mistake, write):
+    write("a.jsonl", lines({"n": 1, "a": "x"}, {"n": 2, "a": "x"}))
+    write("b.jsonl", lines({"n": "2 ", "a": "y"}))
+    said = mistake(suite("*.jsonl", {"id": "n", "output": "a"}, HARMLESS))
+    assert said.startswith("b.jsonl:1: the id '2' is also that of a.jsonl:2")
+
+
+def test_a_log_that_is_named_alone_keeps_the_columns_beside_it(write):
+    write("log.jsonl", lines({"a": "fine"}))
+    write("log.yaml", suite("log.jsonl", {"output": "a"}, HARMLESS))
+    assert evaluate("log.jsonl")
+
+
+def test_a_log_without_columns_is_told_of_them(mistake, write):
+    write("log.jsonl", lines({"question": "one", "answer": "two"}))
+    assert "'columns'" in mistake("{providers: [echo], tests: log.jsonl}")
