@@ -37,7 +37,13 @@ from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case, Test
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from agentv_core.analysis import Analysis
+    from agentv_core.running.evaluation import Evaluation
+    from agentv_core.running.options import RunOptions
+    from agentv_core.storage.run import Run
+    from agentv_core.suites.loader import LoadOptions
 
 hookspec = pluggy.HookspecMarker("agentv")
 hookimpl = pluggy.HookimplMarker("agentv")
@@ -159,6 +165,13 @@ def agentv_cache(folder: Path) -> Cache | None:
 @hookspec(firstresult=True)
 def agentv_analyze(source: object, options: Mapping[str, Any]) -> Awaitable[Analysis] | None:
     """Show a run or a suite to the rules, and gather their findings."""
+
+
+@hookspec(firstresult=True)
+def agentv_regrade(
+    run: Run, suites: Sequence[Any], loading: LoadOptions, options: RunOptions
+) -> AbstractContextManager[Evaluation] | None:
+    """Plan the grading of a run's outputs by these suites, or with none, by its stored checks."""
 
 
 @hookspec

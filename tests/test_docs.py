@@ -15,7 +15,7 @@ from agentv_plugins.toolkit.files.documents import parse_yaml
 from support.places import EXAMPLES, ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-WALKTHROUGHS = ("quickstart.md", "plugins.md", "hooks.md")
+WALKTHROUGHS = ("quickstart.md", "plugins.md", "hooks.md", "calibration.md")
 """Pages whose `sh` blocks make sense in order, in an empty folder."""
 CALL_TESTS = "\nfor name, test in list(globals().items()):\n    name.startswith('test_') and test()"
 

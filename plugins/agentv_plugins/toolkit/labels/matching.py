@@ -105,8 +105,13 @@ class Labels:
         found = (label for row in run for label in labels_in_test(row, column))
         return cls(dict.fromkeys(found), _LOCK_OF_TESTS)
 
-    def match(self, run: Run, former: Mapping[str, str] | None = None) -> Matches:
-        """`former` gives the present names of checks that labels know by something else."""
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def match(self, run: Run, earlier: Matches | None = None) -> Matches:
+        """A check that was reworded since the `earlier` run is found by the name it had there."""
+        before = earlier.labelled if earlier else ()
+        former = {each.label.check: each.check.name for each in before if each.check}
         wanted = {label.test_id for label in self._labels}
         rows = defaultdict(list)
         for row in run:
@@ -117,7 +122,7 @@ class Labels:
         for label in self._labels:
             try:
                 cases = self._cases(label, rows[label.test_id])
-                found = [Labelled(label, row, _check(label, row, former or {})) for row in cases]
+                found = [Labelled(label, row, _check(label, row, former)) for row in cases]
             except _NoMatchError as why:
                 matches.unused.append((label, str(why)))
                 continue

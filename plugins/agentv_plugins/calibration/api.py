@@ -1,0 +1,189 @@
+"""Calibrating from Python."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Unpack
+
+from agentv_core import AgentVError, Run, RunOptions, clip, open_run, reaches, run_sync
+from agentv_plugins.calibration.agreement import Agreement, JudgeAgreement, of_check, of_judge
+from agentv_plugins.calibration.change import Change, change, verdicts_by_label
+from agentv_plugins.calibration.observations import (
+    Observation,
+    as_labelled,
+    by_check,
+    by_judge,
+    of_checks,
+)
+from agentv_plugins.calibration.report import BAR, FEWEST_LABELS, Calibration, Disagreement
+from agentv_plugins.calibration.trials import find_judge, trial
+from agentv_plugins.toolkit.display.reporting import caveats
+from agentv_plugins.toolkit.display.wording import counted
+from agentv_plugins.toolkit.labels.checks import is_judged
+from agentv_plugins.toolkit.labels.correction import COLUMN, with_labels
+from agentv_plugins.toolkit.labels.estimates import corrections
+from agentv_plugins.toolkit.labels.matching import Labels, Matches
+from agentv_plugins.toolkit.labels.reading import LabelSource
+
+RunSource = str | os.PathLike[str] | Run | None
+
+
+def labelled(run: RunSource, labels: LabelSource) -> Run:
+    """The run with these labels, so that the reports it exports have the corrected pass rates."""
+    return with_labels(open_run(run), Labels.read(labels))
+
+
+def calibrate(
+    run: RunSource = None,
+    labels: LabelSource | None = None,
+    *,
+    column: str | None = None,
+    baseline: RunSource = None,
+    judges: Sequence[object] = (),
+    min_kappa: float | None = None,
+    **options: Unpack[RunOptions],
+) -> Calibration:
+    """Set the verdicts of a run, by default the latest, against people's labels.
+
+    `labels` is a file, or rows with a file's columns. Without it, they are in the tests' `column`,
+    by default `human_label`. `baseline` is an earlier run of the same outputs. Each of `judges`
+    grades the labelled outputs too, with the `options` of `evaluate`.
+    """
+    return run_sync(
+        acalibrate(
+            run,
+            labels,
+            column=column,
+            baseline=baseline,
+            judges=judges,
+            min_kappa=min_kappa,
+            **options,
+        )
+    )
+
+
+async def acalibrate(
+    run: RunSource = None,
+    labels: LabelSource | None = None,
+    *,
+    column: str | None = None,
+    baseline: RunSource = None,
+    judges: Sequence[object] = (),
+    min_kappa: float | None = None,
+    **options: Unpack[RunOptions],
+) -> Calibration:
+    """The async form of `calibrate`."""
+    if min_kappa is not None and not 0 <= min_kappa <= 1:
+        raise AgentVError(f"min_kappa must be from 0 to 1, not {min_kappa!r}")
+    bar = BAR if min_kappa is None else min_kappa
+    run = open_run(run)
+    given = _labels(run, labels, column)
+    earlier = None if baseline is None else given.match(open_run(baseline))
+    matches = given.match(run, earlier)
+    own = [as_labelled(each) for each in matches.labelled]
+    checked = of_checks(matches.labelled)
+    overall = Agreement.of(own, bar)
+    groups = by_check(checked)
+    checks = [of_check(group, bar) for group in groups]
+    scored = {
+        name: of_judge(name, found, bar)
+        for name, found in by_judge(matches.labelled, checked).items()
+    }
+    problems, obstacles = matches.problems, list(_obstacles(overall, min_kappa))
+
+    changes: list[Change] = []
+    if earlier:
+        changes = _changes(earlier, own, groups, [check.title for check in checks])
+        if not changes:
+            obstacles.append(
+                "No label fits both runs. To grade the same outputs anew, use `agentv regrade`."
+            )
+    named = judges if isinstance(judges, (list, tuple)) else [judges]
+    for judge in [find_judge(run, each) for each in named if matches.labelled]:
+        async with trial(run, matches.labelled, judge, options) as (graded, kept):
+            again = given.match(graded, matches).labelled
+            lacks = [*kept, *caveats(graded)]
+        found = by_judge(again, of_checks(again)).get(judge.label, [])
+        scored[judge.label] = of_judge(judge.label, found, bar)
+        errors = [each.reason for each in found if each.verdict is None]
+        problems += [f"{judge.label}: {clip(why, 300)}" for why in [*lacks, *errors[:1]]]
+        if not scored[judge.label].labelled:
+            obstacles.append(f"{judge.label} gave no verdict on a labelled output.")
+
+    return Calibration(
+        overall=overall,
+        checks=checks,
+        judges=list(scored.values()),
+        corrected=corrections(run, matches),
+        disagreements=[Disagreement.of(each) for each in own if each.verdict == (not each.label)],
+        changes=changes,
+        problems=problems,
+        notes=[*(earlier.notes if earlier else ()), *matches.notes, *_notes(run, matches)],
+        min_kappa=min_kappa,
+        bar=bar,
+        cheapest=_cheapest(list(scored.values()), bar),
+        obstacles=obstacles,
+    )
+
+
+def _labels(run: Run, source: LabelSource | None, column: str | None) -> Labels:
+    if source is None:
+        labels = Labels.in_tests(run, column or COLUMN)
+        lack = f"no test has a label in '{column or COLUMN}'; name a file of labels with --labels"
+    elif column:
+        raise AgentVError("the labels are either in a file or in a column of the tests; name one")
+    else:
+        labels = Labels.read(source)
+        lack = f"{labels.file or 'the list'} has no labels; write pass or fail under 'label'"
+    if not labels:
+        raise AgentVError(lack)
+    return labels
+
+
+def _changes(
+    earlier: Matches,
+    own: Sequence[Observation],
+    groups: Sequence[Sequence[Observation]],
+    titles: Sequence[str],
+) -> list[Change]:
+    found = [change("overall", verdicts_by_label(map(as_labelled, earlier.labelled)), own)]
+    before = verdicts_by_label(of_checks(earlier.labelled))
+    found += [change(title, before, group) for title, group in zip(titles, groups, strict=True)]
+    return [each for each in found if each]
+
+
+def _obstacles(overall: Agreement, min_kappa: float | None) -> Iterator[str]:
+    if not overall.labelled:
+        yield "No label could be set against a verdict."
+    elif min_kappa is None:
+        return
+    elif overall.no_verdict:
+        yield f"The gate stays shut, as {counted(overall.no_verdict, 'label')} met no verdict."
+    elif overall.labelled < FEWEST_LABELS:
+        yield f"The gate needs {FEWEST_LABELS} labels, and has {overall.labelled}."
+    elif overall.tpr is None or overall.tnr is None:
+        yield "The gate needs labels of both pass and fail."
+
+
+def _notes(run: Run, matches: Matches) -> Iterator[str]:
+    yield from caveats(run)
+    cases = (each.row for each in matches.labelled if each.check is None)
+    if count := sum(sum(map(is_judged, row.subscores)) > 1 for row in cases):
+        yield (
+            f"A case with several judged checks does not say which one its label is about "
+            f"({counted(count, 'label')}). To measure each check, name it in a `check` column."
+        )
+
+
+def _cheapest(judges: Sequence[JudgeAgreement], bar: float) -> str | None:
+    """Judges that graded different checks are no alternatives to each other."""
+    most = max((judge.labelled for judge in judges), default=0)
+    costs = {
+        judge.name: judge.cost_per_case_usd
+        for judge in judges
+        if judge.labelled == most >= FEWEST_LABELS and not judge.no_verdict
+        if judge.kappa is not None and reaches(judge.kappa, bar)
+        if judge.cost_per_case_usd is not None
+    }
+    return min(costs, key=costs.__getitem__) if costs and len(judges) > 1 else None
