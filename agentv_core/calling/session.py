@@ -13,6 +13,7 @@ from time import perf_counter
 from typing import Protocol, TypeVar
 
 from agentv_core.calling.pacing import Gate
+from agentv_core.calling.prefixes import Prefixes
 from agentv_core.calling.resources import Resources
 from agentv_core.common.errors import NoVerdictError, TargetError, explain
 from agentv_core.common.secrets import holds_secret, redact
@@ -73,6 +74,7 @@ class Session:
     """What graders keep open."""
     _gates: dict[tuple[object, ...], Gate] = field(default_factory=dict)
     _in_flight: dict[str, _Flight] = field(default_factory=dict)
+    _prefixes: Prefixes = field(default_factory=Prefixes)
 
     @cached_property
     def own_code(self) -> asyncio.Semaphore:
@@ -148,6 +150,16 @@ class Session:
                 return parse(reply)
             except ValueError as error:
                 raise _unusable(target, reply, error) from error
+        if not (request.prefix and target.reuses(request.prefix)):
+            return await self._paced(target, request, parse, bill)
+        # Vendors put the schema before the prompt.
+        key = (target.fingerprint, request.prefix, repr(request.schema))
+        async with self._prefixes.in_turn(key, request):
+            return await self._paced(target, request, parse, bill)
+
+    async def _paced(
+        self, target: Target, request: Request, parse: Callable[[Response], T], bill: list[Response]
+    ) -> T:
         if (gate := self._gates.get(name := _account(target))) is None:
             gate = self._gates[name] = Gate(target, self.jobs, self.share)
         request.timeout = self._time_limit(target, request)

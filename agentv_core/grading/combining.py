@@ -21,7 +21,7 @@ def weigh(children: Sequence[SubScore], threshold: float | None) -> tuple[float,
     earned = possible = 0.0
     all_met = required_met = True
     for child in children:
-        if weight := child.weight:
+        if (weight := child.weight) and not child.skipped:
             if weight > 0:
                 earned, possible, met = (
                     earned + weight * child.value,
@@ -102,7 +102,7 @@ def aggregate(how: str, children: Iterable[SubScore], threshold: float | None = 
     if aggregator is combine_weighted:
         return aggregator(list(children), threshold)
     nodes = SubScore.unique_names(children)
-    node = aggregator(nodes, threshold)
+    node = aggregator([each for each in nodes if not each.skipped] or nodes, threshold)
     if node.children == nodes:
         return node
     # Attaching the children here means that no aggregator can hide an error among them.

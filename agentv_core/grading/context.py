@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import isawaitable
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
 from agentv_core.calling.session import Session
 from agentv_core.common.errors import NoVerdictError, explain
@@ -28,6 +28,19 @@ def no_judge(*ways: str) -> str:
     """The message for a check that has no judge, with the caller's own ways to name one."""
     named = ", ".join(filter(None, ("as the check's `provider`", *ways)))
     return f"no judge is set; name one {named} or in AGENTV_GRADER"
+
+
+class Economy(Protocol):
+    """Decides whether and when the checks of a case ask their judges."""
+
+    async def grade_all(self, checks: Sequence[Any], ctx: Context) -> list[SubScore]:
+        """The nodes of a group's members, of which some may be skipped."""
+
+    async def turn(self, question: object = None) -> list[object]:
+        """Wait until the judge is to be asked. Gives the questions of all who are to ask now.
+
+        Raises `NoVerdictError` if the check is skipped.
+        """
 
 
 @dataclass(slots=True)
@@ -62,6 +75,8 @@ class Context:
     """The output with the thinking that was taken off it, if any was. Transforms are given this."""
     turns: Sequence[Context] = ()
     """In a conversation, the context of each turn. `output` is then all the replies together."""
+    economy: Economy | None = None
+    """Under `--economy`, what a check that `defers` waits for before it asks its judge."""
 
     @property
     def value(self) -> Any:
@@ -212,6 +227,7 @@ class Context:
         request.prompt = replace(
             prompt, text=disguise(prompt.text), messages=disguise(prompt.messages)
         )
+        request.prefix = disguise(request.prefix)
         before = len(self.calls)
         try:
             return await self.billed(judge, request, parse)

@@ -66,6 +66,8 @@ class Grader(BaseModel):
     """`compute_score` is a slow plain function: run it on a thread, with a time limit."""
     judged: ClassVar[bool] = False
     """It asks the judge, so a suite without one is refused before it runs."""
+    defers: ClassVar[bool] = False
+    """Under `--economy` it awaits `ctx.economy.turn()` itself, once its question is ready."""
     runs_code: ClassVar[bool] = False
     """It runs code that the suite supplies. Such a check is never rebuilt from a result file."""
     volatile: ClassVar[bool] = False
@@ -169,6 +171,14 @@ class Grader(BaseModel):
     def members(self) -> Sequence[Grader]:
         """The checks inside this one, for a check that is a group."""
         return ()
+
+    def combination(self, ctx: Context) -> tuple[str, float | None, Sequence[float] | None] | None:
+        """The aggregator and threshold that give a group's verdict, and any weights of its own.
+
+        `--economy` skips members only of a group that gives these. A better score for a member must
+        never make the group's worse.
+        """
+        return None
 
     def walk(self) -> Iterator[Grader]:
         """This check and all inside it, parents first."""
@@ -349,6 +359,8 @@ _waits = attrgetter("waits")
 
 async def grade_all(checks: Sequence[Grader], ctx: Context) -> list[SubScore]:
     """Grade in order. Only checks that really wait get a task, and only if there are several."""
+    if ctx.economy:
+        return await ctx.economy.grade_all(checks, ctx)
     waiting = [*filter(_waits, checks)]
     if len(waiting) < 2:
         nodes = []

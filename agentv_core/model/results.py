@@ -41,6 +41,8 @@ class EvaluationResult(Record):
     masked: bool | None = None
     """A secret in the answer was masked after it was graded, so it cannot be graded again."""
     threshold: float | None = None
+    skipped: int | None = None
+    """How many checks and votes `economy` skipped. The score is then the mean of the others."""
 
     suite: str = ""
     test_index: int | None = None
@@ -126,7 +128,7 @@ class EvaluationResult(Record):
         pending = self.subscores[::-1]
         while pending:
             fields = (node := pending.pop()).__dict__
-            if fields["judge"] is not None or fields["usage"] is not None:
+            if fields["usage"] is not None or not (fields["judge"] is None or fields["batched"]):
                 found.append(("judge", node.judge or "", node))
             if children := fields["children"]:
                 pending += children[::-1]

@@ -124,6 +124,8 @@ class SubScore(Record):
     """Why no verdict was reached, here or below. `value` and `passed` then mean nothing."""
     raised: bool | None = None
     """A script threw on the output, here or below. No negation makes that a pass."""
+    skipped: bool | None = None
+    """Under `economy`, no judge was asked for its verdict. `value` and `passed` mean nothing."""
     metric: str | None = None
     required: bool | None = None
     negated: bool | None = None
@@ -137,6 +139,8 @@ class SubScore(Record):
     aggregation: str | None = None
     judge: str | None = None
     """The label of the judge that this node asked; usage, cost and time are those calls' own."""
+    batched: bool | None = None
+    """Its judge was asked in a call for several checks, which another node of the row pays for."""
     usage: Usage | None = None
     cost_usd: FiniteFloat | None = None
     duration_ms: FiniteFloat | None = None
@@ -154,7 +158,8 @@ class SubScore(Record):
                 raise ValueError("a node with an aggregation needs children")
             return self
         inherit(self.__dict__)
-        if self.aggregation in ("any", "all") and not self.negated and self.error is None:
+        is_plain = not (self.negated or self.skipped) and self.error is None
+        if self.aggregation in ("any", "all") and is_plain:
             expected = extreme(self.children, highest=self.aggregation == "any")
             if abs(self.value - expected) > 0.01:
                 message = f"'{self.aggregation}' of these children is {expected}, not {self.value}"
@@ -209,7 +214,7 @@ class SubScore(Record):
     def satisfied(self) -> bool:
         """Passed; or for a penalty, which has a negative weight, did not."""
         if self.weight < 0:
-            return self.error is None and not self.passed and not self.raised
+            return self.error is None and not (self.passed or self.raised or self.skipped)
         return self.error is None and self.passed
 
     @property
@@ -238,7 +243,7 @@ def _named_totals(nodes: Sequence[SubScore]) -> dict[str, tuple[float, float]]:
         if not (fields["metric"] or fields["children"] or fields["named_scores"]):
             continue
         own = _named_totals(children) if (children := fields["children"]) else {}
-        if fields["error"] is None:
+        if fields["error"] is None and not fields["skipped"]:
             if fields["named_scores"]:
                 own |= {name: (score, 1) for name, score in fields["named_scores"].items()}
             if metric := fields["metric"]:
@@ -293,5 +298,6 @@ trusted_node = trusting(SubScore)
 
 def extreme(children: Sequence[SubScore], *, highest: bool) -> float:
     """The best or worst value among the children that decide."""
-    values = [c.value if c.weight > 0 else 1 - c.incurred for c in children if c.weight]
+    deciding = (child for child in children if child.weight and not child.skipped)
+    values = [c.value if c.weight > 0 else 1 - c.incurred for c in deciding]
     return (max if highest else min)(values, default=0.0)

@@ -48,6 +48,8 @@ class Totals(Record):
     unchecked: int = 0
     truncated: int = 0
     """Cases whose verdict is on an answer that stopped at the token limit."""
+    skipped: int = 0
+    """The checks and votes that `economy` skipped."""
     pass_rate: Mean | None = None
     """Over the cases that have a verdict."""
     interval: tuple[float, float] | None = None

@@ -121,6 +121,10 @@ class Request:
     """For a judge: the `output` and the `rubric`, which its own templates may print."""
     fresh: bool = False
     """The call must really be made, whatever the cache holds."""
+    prefix: str = ""
+    """The start of the prompt's last message, if other requests may start with the same."""
+    shares_prefix: bool = False
+    """Others do, so a vendor should be asked to cache the `prefix`. The session fills it in."""
     reply: Response | None = None
     """What came back, for `agentv_around_call` to read on the way out."""
 
@@ -226,6 +230,10 @@ class Target(ABC):
         if (wanted := self.call_options.cache) is not None:
             return wanted, wanted
         return self.cacheable and self.is_stable(), self.cacheable
+
+    def reuses(self, prefix: str) -> bool:
+        """Whether it bills less for a prompt that starts with this text, once it has seen one."""
+        return False
 
     def limit(self, jobs: int | None) -> int:
         """How many calls it takes at once: its own setting, else the run's, else its kind's."""

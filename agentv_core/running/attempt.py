@@ -15,6 +15,7 @@ from agentv_core.common.threads import in_thread, pass_on_stop
 from agentv_core.common.tracking import listener
 from agentv_core.grading.combining import weigh
 from agentv_core.grading.context import Context
+from agentv_core.grading.economy import grade_economically
 from agentv_core.grading.grader import Grader, grade_all
 from agentv_core.model.answers import require_answer, require_whole
 from agentv_core.model.results import EvaluationResult, assembled
@@ -180,7 +181,7 @@ class Attempt:
         changes = ctx.file_changes  # before any script adds its own litter
         kept = await self._kept_files() if ctx.workspace else None
         nodes = SubScore.unique_names(
-            await (self._grade_in_group() if self.compare else grade_all(test.checks, ctx))
+            await (self._grade_in_group() if self.compare else self._grade(test.checks))
         )
         status, score, error = "unchecked", None, None
         for node in nodes:
@@ -195,7 +196,15 @@ class Attempt:
         vars(row).update(
             score=score, subscores=nodes, named_scores=named, file_changes=changes, kept_files=kept
         )
+        if test.economy:
+            row.skipped = sum(bool(n.skipped and not n.children) for n in row.walk()) or None
         return row
+
+    def _grade(self, checks: Sequence[Grader]) -> Awaitable[list[SubScore]]:
+        if not (economy := self.case.test.economy):
+            return grade_all(checks, self.ctx)
+        # Outputs that are compared may be compared by their scores.
+        return grade_economically(checks, self.ctx, may_skip=economy == "skip" and not self.compare)
 
     async def _kept_files(self) -> Any:
         keep = getattr(self.case.test.workspace, "keep", None)
@@ -203,7 +212,7 @@ class Attempt:
 
     async def _grade_in_group(self) -> list[SubScore]:
         checks = self.case.test.checks
-        scores = await grade_all([check for check in checks if not check.compares], self.ctx)
+        scores = await self._grade([check for check in checks if not check.compares])
         assert self.compare is not None
         comparing = [check for check in checks if check.compares]
         alone, together = (

@@ -25,7 +25,7 @@ _RANGES: dict[str, tuple[float, float]] = {
 
 KEPT_OPTIONS = (
     *("repeat", "threshold", "timeout", "min_pass_rate", "min_test_pass_rate", "allow_unchecked"),
-    *("cache", "jobs", "budget_usd"),
+    *("cache", "jobs", "budget_usd", "economy"),
 )
 """Those that a run stores, and still has when it is resumed."""
 
@@ -58,6 +58,8 @@ class RunOptions(TypedDict, total=False):
     timeout: float | None
     """Seconds for each call to a target, a judge or a script."""
     cache: bool | None
+    economy: bool | None
+    """Put a case's rubrics to their judge in one call, and skip what the verdict does not need."""
     resume: bool | None
     retry_errors: bool | None
     retry_failures: bool | None

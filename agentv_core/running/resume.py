@@ -107,6 +107,7 @@ class Resumption:
         """`keep` is given each row that stands."""
         self._folder, self._keep = folder, keep
         self._again = {"error": options.get("retry_errors"), "fail": options.get("retry_failures")}
+        self._grades_all = not options.get("economy")
         self._wanted: dict[tuple[str, int], _Wanted] = {}
         select = options.get("select")
         self._select = select
@@ -156,6 +157,7 @@ class Resumption:
         wanted = self._wanted.get(name)
         retried = self._again.get(row.status) and (wanted is None or wanted.selected)
         current = self._stale.isdisjoint((GRADING, row.target)) and not (wanted and wanted.volatile)
+        current = current and not (row.skipped and self._grades_all)
         if wanted and current and not retried and self._kept[name] < wanted.cases:
             self._kept[name] += 1
             if wanted.group:

@@ -37,6 +37,8 @@ class _Part:
             for name, value in row.named_scores.items():
                 self.named[name] += value
                 self.named_counts[name] += 1
+        if row.skipped:
+            sums["skipped"] += row.skipped
         if row.first_token_ms is not None and not row.cached:
             sums["first token ms"] += row.first_token_ms
             sums["streamed"] += 1
@@ -150,6 +152,7 @@ def _totals(parts: Sequence[_Part], *, independent: bool) -> Totals:
         errors=int(sums["error"]),
         unchecked=int(sums["unchecked"]),
         truncated=int(sums["truncated"]),
+        skipped=int(sums["skipped"]),
         pass_rate=_mean(sums["pass"], graded),
         interval=stats.pass_rate_interval(clusters) if independent else None,
         score=_mean(sums["score"], graded),

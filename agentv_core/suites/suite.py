@@ -74,6 +74,8 @@ class Suite:
         defaults = {
             name: given[key] for name, key in _DEFAULTS.items() if given.get(key) is not None
         }
+        if given.get("economy"):  # a derived metric would take a skipped score for 0
+            defaults["economy"] = "batch" if self.derive else "skip"
         tests = self.named_tests() if keyed else (("", test) for test in self._walk())
         links = Links()
         for index, (name, written) in enumerate(tests):

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from agentv_core.grading.context import Context
 from agentv_core.grading.grader import Grader
@@ -60,6 +60,8 @@ class Test(BaseTest):
     repeat: int | None = None
     min_pass_rate: float | None = None
     """The share of its repeats that must pass. By default, all."""
+    economy: Literal["skip", "batch"] | None = None
+    """Its rubrics share calls. With `skip`, no judge is asked that its verdict does not need."""
     locate: Callable[[Grader | None], tuple[Path, int] | None] | None = None
     """Finds the file and line of one of its checks, or with `None` its own. It may be slow.
 

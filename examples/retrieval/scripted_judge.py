@@ -12,8 +12,8 @@ def sections(name, text):
 
 
 def call_api(prompt, options, context):
-    task, question = (message["content"] for message in context["messages"])
-    if '"claims"' not in task:
+    question = context["messages"][-1]["content"]
+    if '"claims"' not in question:
         return {"error": "the scripted judge can only answer context-faithfulness"}
     passages, verdicts = sections("passage", question), {}
     for number, sentence in enumerate(sections("sentence", question), 1):

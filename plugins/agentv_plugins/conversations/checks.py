@@ -34,6 +34,10 @@ class _Part(Grader):
     def _pass_mark(self, ctx: Context) -> float | None:
         return ctx.test.threshold if self.threshold is None else self.threshold
 
+    def combination(self, ctx: Context) -> tuple[str, float | None, None] | None:
+        has_veto = any(check.required for check in self.walk())
+        return None if has_veto else ("weighted", self._pass_mark(ctx), None)
+
     async def grade(self, ctx: Context) -> SubScore:
         """A required check that fails is not made up for by other turns."""
         node = await super().grade(ctx)
@@ -85,6 +89,7 @@ class Turn(_Part):
             test=replace(ctx.test, expected_output=self.expected_output, criteria=None),
             config=ctx.config,
             scores=(),
+            economy=ctx.economy,
         )
 
     def describe_parts(self) -> list[str]:
@@ -103,6 +108,10 @@ class Conversation(_Part):
     @cached_property
     def _numbers(self) -> list[int | None]:
         return [check.number if isinstance(check, Turn) else None for check in self.checks]
+
+    def combination(self, ctx: Context) -> tuple[str, float | None, None] | None:
+        is_weighted = self.aggregation == "mean" and len(ctx.turns) >= self.turns
+        return super().combination(ctx) if is_weighted else None
 
     async def compute_score(self, ctx: Context) -> SubScore:
         sent = len(ctx.turns)

@@ -19,10 +19,12 @@ def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
     response = describe_response(row.response()) if row.answered else {"error": row.error}
     if row.answered and row.output != row.response().text:  # a transform has rewritten it
         response["output"] = row.output
-    reasons = [node.reason or node.description for node in row.subscores if not node.satisfied]
+    unmet = [node for node in row.subscores if not (node.satisfied or node.skipped)]
+    reasons = [node.reason or node.description for node in unmet]
     reason = row.error or ("" if row.passed else "; ".join(filter(None, reasons)))
     verdict = {"score": row.score or 0, "namedScores": row.named_scores}
-    parts = [describe_verdict(node) for node in row.walk() if node.type != "scoring-function"]
+    graded = [node for node in row.walk() if not node.skipped]
+    parts = [describe_verdict(node) for node in graded if node.type != "scoring-function"]
     metadata = row.metadata or {}
     return present(
         success=row.passed,

@@ -56,12 +56,20 @@ class CheckBuilder:
     def check(self, nodes: list[SubScore], rows: Sequence[EvaluationResult]) -> Grader:
         """`nodes` are those of one check in the `rows`, which are repeats of one case."""
         node = nodes[0]
-        if any(part.asked_judge for each in nodes for part in each.walk()):
+        parts = [part for each in nodes for part in each.walk()]
+        if any(part.asked_judge or part.skipped for part in parts):
             try:
                 _require_evidence(rows)
                 labels = node.model_dump(include={"type", "id", "parameters", "templates"})
-                return _AskedAgain(check=self._build(nodes, rows), labels=labels)
+                check = self._build(nodes, rows)
+                return _AskedAgain(
+                    check=check, labels=labels, weight=check.weight, required=check.required
+                )
             except SuiteError as error:
+                if any(part.skipped for part in parts):
+                    why = f"it was skipped, and cannot be graded now: {error.message}"
+                    lost = {"error": why, "passed": False, "skipped": None}
+                    return KeptVerdict(nodes=[each.model_copy(update=lost) for each in nodes])
                 if error.message not in self._warned:
                     self._warned.add(error.message)
                     self._warn(f"'{node.name}' keeps its stored verdict: {error.message}")

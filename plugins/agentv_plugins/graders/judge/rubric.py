@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     BeforeValidator,
@@ -19,8 +19,9 @@ from agentv_core import NoVerdictError, Scope, SubScore, SuiteError, to_json, to
 from agentv_plugins.toolkit.display.wording import negation
 from agentv_plugins.toolkit.files.references import SCHEME, as_reference, is_reference
 from agentv_plugins.toolkit.judging import filling, prompts
-from agentv_plugins.toolkit.judging.asking import SINGLE, Asker, Form
+from agentv_plugins.toolkit.judging.asking import SINGLE, Asker
 from agentv_plugins.toolkit.judging.base import EMPTY, Filled, Judged, RubricPrompt
+from agentv_plugins.toolkit.judging.batches import Question
 from agentv_plugins.toolkit.judging.items import TEXT_KEYS, Item
 from agentv_plugins.toolkit.judging.lists import Checklist, pass_mark, scored
 from agentv_plugins.toolkit.judging.verdicts import Verdict
@@ -28,6 +29,9 @@ from agentv_plugins.toolkit.judging.verdicts import Verdict
 LIKE_REFERENCE = "The output agrees with the reference answer"
 OWN_PROMPT = "The output satisfies the judge's prompt"
 
+T = TypeVar("T")
+
+_DECIDE = "Decide whether the output meets the rubric."
 _BARE_PATH = re.compile(r"[\w./\\-]+\.(?:md|txt|j2)")
 
 
@@ -129,16 +133,12 @@ class Rubric(Judged):
                 results = [*map(Item.judged, items, verdicts)]
             else:
                 checklist = Checklist(items)
-                rubric = f"{rubric}\n\n{checklist.text}".lstrip()
-                form, about = checklist.form, {"rubric": rubric}
-                question = self._question(asker, form, rubric, whole)
-                results = await asker.ask(question, form, checklist.read, about)
+                results = await self._ask(Question(asker, rubric, checklist.read, checklist), whole)
             return scored(results, pass_mark(items) if self.threshold is None else self.threshold)
         rubric = rubric or self._fallback(asker, whole)
         if is_custom:
             return self.single(rubric, await self._ask_custom(asker, rubric, self.read))
-        question = self._question(asker, SINGLE, rubric, whole)
-        return self.single(rubric, await asker.ask(question, SINGLE, self.read, {"rubric": rubric}))
+        return self.single(rubric, await self._ask(Question(asker, rubric, self.read), whole))
 
     def _own_prompt(self, asker: Asker) -> tuple[str, str]:
         """`prompt`, filled in: first if it is part of the rubric, second if it stands alone."""
@@ -159,11 +159,12 @@ class Rubric(Judged):
         unseen = [part for part in (self._text, listed) if part not in text]
         return "", "\n\n".join([text, *unseen])
 
-    def _question(self, asker: Asker, form: Form, rubric: str, whole: str) -> prompts.Chat:
+    async def _ask(self, question: Question[T], whole: str) -> T:
         if whole:
-            return prompts.instructed(form.task, whole)
-        repeated = {"goal": ""} if rubric == asker.seen["goal"].strip() else {}
-        return asker.standard(form, rubric, **repeated)
+            form, about = question.form, {"rubric": question.rubric}
+            prompt = prompts.instructed(f"{_DECIDE} {form.task}", whole)
+            return await question.asker.ask(prompt, form, question.read, about)
+        return await self.answer(question)
 
     def _fallback(self, asker: Asker, whole: str) -> str:
         if whole:

@@ -13,6 +13,7 @@ from agentv_plugins.toolkit.data.tool_calls import calls_of, reports_calls
 from agentv_plugins.toolkit.judging import prompts, wording
 from agentv_plugins.toolkit.judging.asking import SINGLE, Asker, Form, record
 from agentv_plugins.toolkit.judging.base import Judged, RubricPrompt, Text, Texts
+from agentv_plugins.toolkit.judging.batches import Question
 from agentv_plugins.toolkit.judging.items import TOP, Item
 from agentv_plugins.toolkit.judging.lists import Checklist, scored
 from agentv_plugins.toolkit.judging.reading import Shown, require_upheld
@@ -118,13 +119,12 @@ class ClosedQa(Judged):
         steps = asker.seen["tool_calls"]
         about = asker.about(self.value, criteria=self.value, goal=self.value, trajectory=steps)
         if self.rubric_prompt:
-            question = asker.custom(self.rubric_prompt, about)
+            prompt = asker.custom(self.rubric_prompt, about)
+            found = await asker.ask(
+                prompt, SINGLE, self.read, about, custom=True, from_prose=_yes_no
+            )
         else:
-            question = asker.standard(SINGLE, self.describe())
-        custom = bool(self.rubric_prompt)
-        found = await asker.ask(
-            question, SINGLE, self.read, about, custom=custom, from_prose=_yes_no
-        )
+            found = await self.answer(Question(asker, self.describe(), self.read, about=about))
         return self.single(self.describe(), found)
 
     def describe(self) -> str:
@@ -199,10 +199,9 @@ class GEval(Judged):
         steps = (
             "In each reason, first name the steps that would test the criterion, then take them."
         )
-        question = asker.standard(checklist.form, f"{checklist.text}\n\n{steps}")
         criteria = "\n".join(self.value)
         about = asker.about(criteria, criteria=criteria, steps=steps, maxScore=TOP)
-        results = await asker.ask(question, checklist.form, checklist.read, about)
+        results = await self.answer(Question(asker, steps, checklist.read, checklist, about))
         for result, text in zip(results, self.value, strict=True):
             result.criterion, result.required = text, False
         return scored(results, mark)

@@ -35,6 +35,10 @@ class AssertSet(GroupGrader):
     def aggregation(self) -> str:
         return self.aggregator
 
+    def combination(self, ctx: Context) -> tuple[str, float | None, None] | None:
+        is_built_in = self.aggregator == "weighted" or self.aggregator in _RULES
+        return (self.aggregator, self.threshold, None) if is_built_in else None
+
     async def compute_score(self, ctx: Context) -> SubScore:
         return aggregate(self.aggregator, await grade_all(self.checks, ctx), self.threshold)
 

@@ -100,6 +100,9 @@ class Composite(GroupGrader):
         marks = (self.threshold, self.aggregator.threshold)
         return max((mark for mark in marks if mark is not None), default=None)
 
+    def combination(self, ctx: Context) -> tuple[str, float | None, list[float]]:
+        return self.aggregation, self._mark, self._weights
+
     async def compute_score(self, ctx: Context) -> SubScore:
         graded = zip(await grade_all(self.checks, ctx), self._weights, strict=True)
         nodes = [node.model_copy(update={"weight": weight}) for node, weight in graded]

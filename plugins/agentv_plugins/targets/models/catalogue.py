@@ -18,7 +18,8 @@ def _home() -> Path:
 @cache
 def _models() -> dict[str, dict[str, Any]]:
     listed = from_json((_home() / "model_prices_and_context_window_backup.json").read_bytes())
-    kept = ("litellm_provider", "mode", "input_cost_per_token", "output_cost_per_token")
+    kept = ["litellm_provider", "mode", "input_cost_per_token", "output_cost_per_token"]
+    kept += ["supports_prompt_caching", "prompt_cache_min_tokens"]
     return {name: {key: facts.get(key) for key in kept} for name, facts in listed.items()}
 
 

@@ -40,7 +40,9 @@ def likely_usage(request: Request, options: Mapping[str, Any]) -> Usage:
     likely = LIKELY_ANSWER
     if request.schema or request.judging is not None:
         fields = (request.schema or {}).get("properties", {}).values()
-        likely = LIKELY_VERDICT * max(1, sum(each.get("type") == "object" for each in fields))
+        likely = LIKELY_VERDICT * max(
+            1, sum(each.get("type", "object") == "object" for each in fields)
+        )
     most = options.get("max_tokens") or options.get("max_completion_tokens") or likely
     return Usage(input=count_tokens(texts) + fixed, output=min(most, likely))
 

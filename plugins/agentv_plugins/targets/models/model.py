@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentv_core import Request, Response, SuiteError, Target, TargetError, to_text
-from agentv_plugins.targets.models import access, adapter, catalogue, estimates, vendors
+from agentv_plugins.targets.models import access, adapter, catalogue, estimates, prefixes, vendors
 from agentv_plugins.targets.models.failures import RefusedError
 from agentv_plugins.targets.models.generation import delivery
 from agentv_plugins.targets.models.ids import Route, route
@@ -97,6 +97,9 @@ class Model(Target):
         is_own = self.url or self.route.vendor in vendors.LOCAL
         return not is_own and bool(catalogue.facts(self.route.model))
 
+    def reuses(self, prefix: str) -> bool:
+        return prefixes.is_cached(self.route, prefix)
+
     def variables(self) -> list[str]:
         is_given = self.options.get("api_key")
         return [] if is_given else access.key_variables(self.route.vendor, self.options)
@@ -181,6 +184,8 @@ class Model(Target):
             wanted = replace(wanted, fields=fields)
         else:
             more["messages"] = chat_messages(prompt, system)
+            if request.shares_prefix and prefixes.needs_mark(plan.route):
+                prefixes.mark(more["messages"][-1], request.prefix)
         exchange = self._exchange(request, plan, wanted, **more)
         return await adapter.complete(exchange, show_thinking=show_thinking)
 

@@ -75,6 +75,11 @@ running = together(
     option("--threshold", type=SHARE, metavar="X", help="Pass a test on its weighted score."),
     option("--cache/--no-cache", default=None, help="Reuse the replies of models. On by default."),
     option(
+        "--economy/--no-economy",
+        default=None,
+        help="Judge a case's rubrics in one call, and skip those that its verdict does not need.",
+    ),
+    option(
         "--timeout",
         type=Amount(0, min_open=True),
         metavar="SECONDS",

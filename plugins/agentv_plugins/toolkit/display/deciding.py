@@ -29,7 +29,11 @@ def deciders(whole: Whole) -> list[Part]:
     """
     if whole.error is not None:
         return [child for child in _children(whole) if child.error is not None]
-    if whole.passed or _answers_for_itself(whole):
+    if (
+        whole.passed
+        or (isinstance(whole, SubScore) and whole.skipped)
+        or _answers_for_itself(whole)
+    ):
         return []
     parts = counted_parts(whole)
     unmet = [part for part in parts if not part.satisfied]
@@ -74,7 +78,7 @@ def counted_parts(whole: Whole) -> list[Part]:
     criteria = whole.criteria if isinstance(whole, SubScore) else None
     return [
         *(line for line in criteria or () if line.weight or line.required),
-        *(child for child in _children(whole) if child.weight),
+        *(child for child in _children(whole) if child.weight and not child.skipped),
     ]
 
 

@@ -21,7 +21,7 @@ def expectations(row: EvaluationResult) -> list[Expectation]:
 
 def _of_nodes(nodes: Sequence[SubScore]) -> Iterator[Expectation]:
     for node in nodes:
-        if not node.weight:
+        if not node.weight or node.skipped:
             continue
         whole = node.negated or node.weight < 0 or node.aggregation in ("any", "majority")
         parts = [] if whole else _parts(node)

@@ -54,6 +54,9 @@ def _check(node: SubScore) -> str:
     if node.error is not None:
         said = "" if node.children else _said(node.error)
         return f"ERROR {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
+    if node.skipped:
+        said = _said(node.description)
+        return f"skipped {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
     mark = None if node.threshold is None else f"{mark_name(node)} {node.threshold:g}"
     notes = _notes(node, number(node.value), node.aggregation, mark)
     said = "" if node.criteria else _said(node.description, node.reason)

@@ -36,6 +36,11 @@ def reasons(summary: Summary) -> list[str]:
         notes += _gates(summary)
     elif summary.gates:
         notes.append("No pass rate clears a run that has cases without a verdict.")
+    if totals.skipped:
+        notes.append(
+            f"Skipped: {counted(totals.skipped, 'judged check')} could not change a verdict. "
+            "Scores cover only the checks that were graded."
+        )
     if totals.truncated:
         notes.append(
             f"Cut off: {counted(totals.truncated, 'answer')} reached the token limit, "

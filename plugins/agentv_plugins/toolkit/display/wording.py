@@ -208,7 +208,8 @@ def shortfalls(row: EvaluationResult, most: int | None = None) -> list[str]:
             rules.append(_line(path, text))
     if most is not None and len(checks) > most:
         checks[most:] = [f"… and {len(checks) - most:,} more"]
-    return checks + rules[:most]
+    skipped = [f"skipped: {counted(row.skipped, 'judged check')}"] if row.skipped else []
+    return checks + rules[:most] + skipped
 
 
 def _blamed(whole: Whole, path: str) -> Iterator[tuple[str, Whole | CriterionResult]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from agentv_core import Context, Prompt, Request, Response, Target, to_text
@@ -40,9 +40,7 @@ class Form:
 
 
 SINGLE = Form(
-    "Decide whether the output meets the rubric. Reply with one JSON object and nothing else. Its "
-    'keys are "reason" (a sentence or two), "pass" (true or false) and "score" (from 0 to 1, how '
-    "well the rubric is met).",
+    'Reply in JSON only: "reason" (brief), "pass" (boolean), "score" (0-1).',
     record(**{"reason": "string", "pass": "boolean", "score": "number"}),
 )
 """The form for one verdict on one rubric."""
@@ -59,12 +57,23 @@ class Asker:
     """What the suite's own templates can print."""
     judge: Target | None = None
     vote: int = 0
+    notes: dict[str, Any] = field(default_factory=dict)
+    """Fields for the check's node, on how the judge was asked."""
 
     @classmethod
     def of(cls, ctx: Context, env: Mapping[str, str] | None = None) -> Asker:
         """The asker for an output. `env` is what templates can print under that name."""
         seen = prompts.evidence(ctx)
-        return cls(ctx, seen, {"env": env or {}, **filling.variables(ctx, seen)})
+        return cls(ctx, seen, {"env": env or {}, **filling.variables(ctx, seen)}, ctx.judge)
+
+    @property
+    def seat(self) -> tuple[object, ...]:
+        """The same for askers whose questions one call to their judge could answer."""
+        return self.judge and (
+            self.judge.fingerprint,
+            self.judge.label,
+            self.judge.settings,
+        ), self.vote
 
     def ballots(self, panel: Sequence[Target | None]) -> Iterator[Asker]:
         """An asker for each seat. A judge that sits twice is really asked twice."""
@@ -72,7 +81,7 @@ class Asker:
         for own in panel:
             judge = own or self.ctx.judge
             who = judge.fingerprint if judge else ""
-            yield replace(self, judge=judge, vote=turns[who])
+            yield replace(self, judge=judge, vote=turns[who], notes={})
             turns[who] += 1
 
     def about(self, rubric: str, **own: Any) -> dict[str, Any]:
@@ -81,8 +90,9 @@ class Asker:
         return {**asked, "rubric": rubric, **own}
 
     def standard(self, form: Form, rubric: str, **sections: str) -> prompts.Chat:
-        """Our own prompt: the evidence, with `sections` laid over it, and then the rubric."""
-        return prompts.standard(form.task, {**self.seen, **sections, "rubric": rubric})
+        """Our own prompt: the evidence, then `sections`, which replace its own, and the rubric."""
+        evidence = {**self.seen, **dict.fromkeys(sections, "")} if sections else self.seen
+        return prompts.standard(evidence, {**sections, "rubric": rubric}, form.task)
 
     def rendered(self, written: Any, **own: Any) -> Any:
         """A template of the suite's, filled in."""
@@ -113,6 +123,8 @@ class Asker:
         `from_prose` finds the verdict in a reply to one that asks for no JSON.
         """
         ctx = self.ctx
+        if ctx.economy:
+            await ctx.economy.turn()
         shown = Shown(
             ctx.output, "\n".join(self.seen.values()), "\n".join(filling.texts_in(question))
         )
@@ -123,16 +135,9 @@ class Asker:
             if custom and from_prose and "{" not in (prose := prose_of(reply)):
                 found = from_prose(prose, shown)
             found = found or final_object(reply, form.keys, shown)
-            if (
-                form.task == SINGLE.task
-                and found.get("score") in (1, "1")
-                and stated(found) is None
-            ):
+            if form.task == SINGLE.task:
                 own = shown.prompt.replace(ctx.output, "") if custom else ""
-                if wording.has_wider_scale(f"{about.get('rubric')}\n{own}"):
-                    raise ValueError(
-                        "it gives no 'pass', and 1 is a low score on the rubric's scale"
-                    )
+                require_plain_score(found, f"{about.get('rubric')}\n{own}")
             return read(found)
 
         media = () if custom else filter(prompts.is_media, ctx.prompt.files)
@@ -143,4 +148,11 @@ class Asker:
         )
         schema = None if custom else form.schema
         request = Request(prompt, ctx.test, schema=schema, vote=self.vote, judging=about)
+        request.prefix = question.prefix if isinstance(question, prompts.Standard) else ""
         return await ctx.consult(self.judge or ctx.judge, request, parse)
+
+
+def require_plain_score(found: Mapping[str, Any], rubric: str) -> None:
+    """Raise for a bare score of 1 where the rubric asks for a rating, such as 1 to 5."""
+    if found.get("score") in (1, "1") and stated(found) is None and wording.has_wider_scale(rubric):
+        raise ValueError("it gives no 'pass', and 1 is a low score on the rubric's scale")

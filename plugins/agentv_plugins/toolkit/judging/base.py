@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AliasChoices,
@@ -39,8 +39,11 @@ from agentv_core import (
 from agentv_plugins.toolkit.files.references import SCHEME, is_reference
 from agentv_plugins.toolkit.judging import filling, prompts
 from agentv_plugins.toolkit.judging.asking import Asker
+from agentv_plugins.toolkit.judging.batches import Question
 from agentv_plugins.toolkit.judging.items import PASS_MARK, Item
 from agentv_plugins.toolkit.judging.verdicts import Verdict
+
+T = TypeVar("T")
 
 MOST_VOTES = 100
 EMPTY = "is empty, so there is nothing to judge"
@@ -119,6 +122,7 @@ class Judged(Grader):
     )
 
     judged: ClassVar[bool] = True
+    defers: ClassVar[bool] = True
     verbatim: ClassVar[frozenset[str]] = frozenset({"provider", "rubric_prompt"})
     own_names: ClassVar[tuple[str, ...]] = ("rubric",)
     """What this type's prompts can print, beside the names that all can."""
@@ -194,6 +198,9 @@ class Judged(Grader):
         panel = self.provider if isinstance(self.provider, list) else [self.provider]
         return [judge for judge in panel for _ in range(self.votes)]
 
+    def combination(self, ctx: Context) -> tuple[str, None, None] | None:
+        return ("majority", None, None) if len(self.judges()) > 1 else None
+
     def asker(self, ctx: Context) -> Asker:
         """What puts this check's questions about an output."""
         return Asker.of(ctx, self._env)
@@ -202,7 +209,8 @@ class Judged(Grader):
         asker = self.asker(ctx)
         check = self.for_case(asker.names)
         if len(panel := self.judges()) == 1:
-            return await check.verdict(replace(asker, judge=panel[0]))
+            asker.judge = panel[0] or ctx.judge
+            return await _noted(check, asker)
         votes = [
             _Vote.model_construct(
                 set(), type=self.kind, name=each.judge and each.judge.label, check=check, asker=each
@@ -211,6 +219,17 @@ class Judged(Grader):
         ]
         node = aggregate("majority", await grade_all(votes, ctx))
         return node.model_copy(update={"reason": _account(node)})
+
+    async def answer(self, question: Question[T]) -> T:
+        """The judge's answer, which under `--economy` may come in one call with others."""
+        asker = question.asker
+        is_batched = asker.ctx.economy and asker.judge and self._can_share(asker.judge)
+        return await (question.together() if is_batched else question.alone())
+
+    def _can_share(self, judge: Target) -> bool:
+        """The target's words must not reach other rubrics, and a service may take just one."""
+        printed = filling.mentioned([dict(self._unfilled), self.own_prompts()])
+        return printed.isdisjoint(filling.TARGET_NAMES) and "rubric" not in judge.printed(False)
 
     def read(self, found: Mapping[str, Any]) -> Verdict:
         return Verdict.read(found, self.threshold if self.min_score is None else self.min_score)
@@ -256,15 +275,21 @@ def _filled(rubric: Any, names: Mapping[str, Any]) -> Any:
     return text
 
 
+async def _noted(check: Judged, asker: Asker) -> SubScore:
+    node = await check.verdict(asker)
+    return node.model_copy(update=asker.notes) if asker.notes else node
+
+
 class _Vote(Grader):
     """One judge's part in a check, as a node with its own usage and cost."""
 
     check: Any
     asker: Any
 
+    defers: ClassVar[bool] = True
+
     async def compute_score(self, ctx: Context) -> SubScore:
-        node: SubScore = await self.check.verdict(replace(self.asker, ctx=ctx))
-        return node
+        return await _noted(self.check, replace(self.asker, ctx=ctx))
 
     def describe(self) -> str:
         return str(self.check.describe())
@@ -276,7 +301,8 @@ def _account(node: SubScore) -> str | None:
         return None
     sides: dict[bool, list[SubScore]] = {}
     for vote in node.children or ():
-        sides.setdefault(vote.passed, []).append(vote)
+        if not vote.skipped:
+            sides.setdefault(vote.passed, []).append(vote)
     if len(sides) == 1:
         return f"{node.reason}: {next(iter(sides.values()))[0].reason or ''}".removesuffix(": ")
     views = [

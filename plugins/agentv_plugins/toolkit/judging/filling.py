@@ -19,6 +19,7 @@ _SECTIONS = {
 }
 NAMES = frozenset({*OUTPUT_NAMES, "answer", "metadata", "metadata_json"}.union(*_SECTIONS.values()))
 """What every judged check can print, beside the test's vars."""
+TARGET_NAMES = (*OUTPUT_NAMES, "answer", "tool_calls", "trajectory", "transcript", "file_changes")
 OPTIONAL_NAMES = (*_SECTIONS["reference_answer"], *_SECTIONS["goal"])
 
 _TAG = re.compile(r"\{[{%]([^{}]*)")

@@ -11,17 +11,16 @@ from agentv_plugins.toolkit.judging.items import PASS_MARK, TOP, Item
 from agentv_plugins.toolkit.judging.verdicts import VERDICT_KEYS, Verdict, stated
 
 _TASK = (
-    "The rubric is a list of criteria, labelled {labels}. Judge each by itself. Reply with one "
-    "JSON object and nothing else, with one key for each label. Its value is an object with "
-    '"reason" (a sentence or two) and '
+    "Judge each criterion by itself. Reply in JSON only, mapping each label "
+    '({labels}) to "reason" (brief) and '
 )
 _PASS = '"pass" (true if the criterion is true of the output, else false)'
-_RATING = '"rating" (a whole number from 0 to 10)'
+RATING = '"rating" (a whole number from 0 to 10)'
 _MET = record(**{"reason": "string", "pass": "boolean"})
-_RATED = record(reason="string", rating="integer")
+RATED = record(reason="string", rating="integer")
 _WHOLE_RATINGS = [spelling for n in range(TOP + 1) for spelling in (n, str(n))]
 """A judge that was asked for a rating may call it `score`. Its 1 is then one tenth."""
-_WRAPPERS = ("criteria", "checks", "results")
+WRAPPERS = ("criteria", "checks", "results")
 
 
 class Checklist:
@@ -30,17 +29,17 @@ class Checklist:
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = {f"c{number}": item for number, item in enumerate(items, 1)}
         self._alone = items[0] if len(items) == 1 else None
-        keys = {*VERDICT_KEYS, *self.items, *_WRAPPERS, "rating"}
+        keys = {*VERDICT_KEYS, *self.items, *WRAPPERS, "rating"}
         if self._alone and not self._alone.bands:
             self.text, self.form = self._alone.question, Form(SINGLE.task, SINGLE.schema, keys)
             return
         self.text = "\n".join(f"{label}: {item.question}" for label, item in self.items.items())
         rated = [bool(item.bands) for item in items]
-        wanted = _RATING if all(rated) else _PASS
+        wanted = RATING if all(rated) else _PASS
         if any(rated) and not all(rated):
-            wanted += f" or, where the criterion asks for a rating, {_RATING}"
+            wanted += f" or, where the criterion asks for a rating, {RATING}"
         task = f"{_TASK.format(labels=', '.join(self.items))}{wanted}."
-        entries = {label: _RATED if item.bands else _MET for label, item in self.items.items()}
+        entries = {label: RATED if item.bands else _MET for label, item in self.items.items()}
         self.form = Form(task, record(**entries), keys)
 
     def read(self, found: dict[str, Any]) -> list[CriterionResult]:
@@ -63,7 +62,7 @@ class Checklist:
 def entries_in(found: dict[str, Any]) -> dict[str, Any]:
     """The entries by label, also when a judge without a schema wraps or lists them."""
     inner = next(
-        (found[key] for key in _WRAPPERS if isinstance(found.get(key), (dict, list))), found
+        (found[key] for key in WRAPPERS if isinstance(found.get(key), (dict, list))), found
     )
     if isinstance(inner, dict):
         return inner

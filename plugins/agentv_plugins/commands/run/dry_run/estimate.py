@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import aclosing, suppress
+from copy import copy
 from itertools import chain
 
 from agentv_core import (
@@ -59,10 +60,22 @@ def show_estimate(evaluation: Evaluation) -> None:
     calls = counted(sum(line.most for line in lines), "call")
     left = counted(count, "case") + (f", keeping {kept:,} from before" if kept else "")
     say(f"{left}, at most {calls} before retries. Cost: {_cost(lines)}.")
+    if any(line.role == "judge" for line in lines):
+        _show_other_way(evaluation)
     say("Nothing was called.")
     if roles := dict.fromkeys(line.role for line in lines if line.is_guess):
         most = " and ".join(f"{LONGEST_REPLY[role]:,} tokens from a {role}" for role in roles)
         say(f"The range allows for replies of {most}. A run with `-n 5` would narrow it.")
+
+
+def _show_other_way(evaluation: Evaluation) -> None:
+    """The same run with `--economy`, or without it if it was asked for."""
+    economy = not evaluation.options.get("economy")
+    other = copy(evaluation)
+    other.options = {**evaluation.options, "economy": economy}
+    lines, _ = run_sync(_forecast(other))
+    calls = counted(sum(line.most for line in lines), "call")
+    say(f"{'With' if economy else 'Without'} --economy, at most {calls}. Cost: {_cost(lines)}.")
 
 
 def _calls(lines: Sequence[Line]) -> str:

@@ -97,7 +97,7 @@ class Forecast:
             if is_shared or (call.reply and call.reply.cached):
                 line.cached += 1
             else:
-                line.add(call.request, certain=call.is_real)
+                line.add(call.request, certain=call.is_real and not call.may_be_skipped)
 
     async def _judge_unknown(
         self, case: Case, request: Request, source: Line | None, earlier: Response | None
@@ -123,7 +123,7 @@ class Forecast:
             else:
                 may_be_cached = repeats and self._shares(judge, asked)
                 certain = call.is_real and self._is_first(judge, asked) and not may_be_cached
-                line.add(asked, certain=certain, awaits=source)
+                line.add(asked, certain=certain and not call.may_be_skipped, awaits=source)
 
     def _line(self, role: str, target: Target, request: Request, case: Case) -> Line:
         embeds = request.embed is not None

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from agentv_core import (
     Case,
@@ -17,12 +17,14 @@ from agentv_core import (
     Request,
     Response,
     Session,
+    SubScore,
     Target,
 )
+from agentv_plugins.toolkit.judging.batches import Question, ask_together
 
 T = TypeVar("T")
 
-_INSTRUCTIONS = "x" * 1000
+_INSTRUCTIONS = "x" * 600
 """Stands for a judge's instructions, where its real request cannot be built."""
 
 
@@ -34,6 +36,7 @@ class Call:
     """What the cache holds for it."""
     is_real: bool = True
     """False if the request is only a guess at one that depends on code or on another reply."""
+    may_be_skipped: bool = False
 
 
 @dataclass
@@ -55,6 +58,31 @@ class _Silent(Session):
         raise NoVerdictError("this is a dry run")
 
 
+@dataclass
+class _Gathering:
+    """Stands for `--economy`. It notes the questions that may share a call, and skips nothing."""
+
+    questions: list[Question[Any]] = field(default_factory=list)
+
+    async def grade_all(self, checks: Sequence[Grader], ctx: Context) -> list[SubScore]:
+        return [await check.grade(ctx) for check in checks]
+
+    async def turn(self, question: object = None) -> list[object]:
+        if isinstance(question, Question):
+            self.questions.append(question)
+            raise NoVerdictError("this is a dry run")
+        return []
+
+    async def ask(self) -> None:
+        """Puts the questions, in the calls that a run would make of them."""
+        for question in self.questions:
+            question.asker.ctx.economy = None
+            first, *others = batch = question.among(self.questions)
+            if question is first:
+                with suppress(NoVerdictError):
+                    await (ask_together(batch) if others else first.alone())
+
+
 async def known_reply(session: Session, target: Target, request: Request) -> Response | None:
     """The cached reply, or that of a target such as `echo`, which asks nobody."""
     if not target.instant:
@@ -67,6 +95,7 @@ async def known_reply(session: Session, target: Target, request: Request) -> Res
 async def judge_calls(session: Session, case: Case, reply: Response, *, real: bool) -> list[Call]:
     """What the judges would be asked. Transforms run only on a reply that is `real`."""
     silent = _Silent(real=session)
+    gathering = _Gathering()
     test = case.test
     ctx = Context(
         "",
@@ -78,6 +107,7 @@ async def judge_calls(session: Session, case: Case, reply: Response, *, real: bo
         repeat=case.repeat,
         judge=case.judge,
         session=silent,
+        economy=gathering if test.economy else None,
     )
 
     async def transformed(ctx: Context, *transforms: Callable[[Context], object] | None) -> Context:
@@ -90,12 +120,13 @@ async def judge_calls(session: Session, case: Case, reply: Response, *, real: bo
             if check.compares:  # at most, each output is shown first once against each rival
                 silent.calls += _further_calls(check, ctx, ()) * (case.group_size - 1)
                 continue
-            start = len(silent.calls)
+            start, noted = len(silent.calls), len(gathering.questions)
             graded = not (check.members or check.runs_code or (check.transform and not real))
             if graded:
                 await check.grade(ctx)
             made = silent.calls[start:]
-            if not (real and graded and all(call.reply for call in made)):
+            is_known = real and graded and all(call.reply for call in made)
+            if not (is_known or gathering.questions[noted:]):
                 silent.calls += _further_calls(check, ctx, made)
             if check.members:
                 with suppress(NoVerdictError):
@@ -105,7 +136,19 @@ async def judge_calls(session: Session, case: Case, reply: Response, *, real: bo
     with suppress(NoVerdictError):  # the run would end this case with the same error
         ctx.hold(reply.output)
         await rehearse(test.checks, await transformed(ctx, case.target.transform, test.transform))
+    await gathering.ask()
+    if test.economy == "skip":
+        _note_skippable(test.checks, silent.calls)
     return silent.calls
+
+
+def _note_skippable(checks: Sequence[Grader], calls: Sequence[Call]) -> None:
+    """A plain check may settle the verdict before any call, and a first vote before the others."""
+    inner = [check for top in checks for check in top.walk()]
+    has_plain = any(not check.all_judges for check in inner)
+    has_votes = any(len(check.judges()) > 1 for check in inner)
+    for place, call in enumerate(calls):
+        call.may_be_skipped = has_plain or (has_votes and place > 0)
 
 
 def _further_calls(check: Grader, ctx: Context, made: Sequence[Call]) -> list[Call]:
