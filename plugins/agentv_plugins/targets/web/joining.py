@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 from agentv_core import TargetError, clip
+from agentv_plugins.targets.web.pieces import (
+    FIELDS,
+    PLAIN,
+    VENDOR,
+    Piece,
+    is_signal,
+    is_status,
+    piece_of,
+)
 from agentv_plugins.targets.web.streams import Event
 
-_KEYS = (
-    *("delta", "text_delta", "textDelta", "token", "chunk", "content", "text", "answer"),
-    *("response", "completion", "output", "message", "data"),
-)
-"""The fields in which services put the pieces of an answer, the likeliest first."""
-_SPEAKING = {*_KEYS, "", "stream", "assistant", "agent_message", "message_delta", "content_delta"}
-_SPEAKING |= {"text_chunk", "content_chunk", "text_message_content"}
-_CLOSING = {"done", "end", "final", "complete", "completed", "result", "finish"}
-_BUSY = ("thinking", "reasoning", "searching", "retrieving")
-_VENDOR, _PLAIN = -1, len(_KEYS)
+_LIKELIEST_FIRST = (VENDOR, *FIELDS, PLAIN)
 
 
 @dataclass(slots=True)
 class Joined:
     text: str | None = None
-    """`None` if the stream is of no form that is known."""
+    """`None` if the stream is of no form that is known, or its answer is in doubt."""
+    doubt: str | None = None
     first_line: int | None = None
     """The line of the reply on which the answer starts."""
     calls: dict[Any, dict[str, Any]] = field(default_factory=dict)
@@ -34,28 +36,79 @@ class Joined:
 
 
 def join(events: Sequence[Event]) -> Joined:
-    joined, ranked = Joined(), []
+    joined = Joined()
     for event in events:
-        if piece := _piece(event):
-            ranked.append((*piece, event))
         _note_usage(event.data, joined)
         _note_calls(event, joined)
-    if not ranked:
-        joined.text = next(filter(None, map(_closing_text, reversed(events))), None)
+    pieces = [piece for piece in map(piece_of, events) if piece]
+    if not (chosen := _answer_among(pieces)):
         return joined
-    # A stream keeps its answer in one field. Text in any other is a status or a heartbeat.
-    best = min(rank for rank, _, _ in ranked)
-    chosen = [(text, event) for rank, text, event in ranked if rank == best]
-    for rank, text, _ in ranked:
-        if rank == _PLAIN != best and text.startswith('{"'):
-            raise TargetError(f"an event of the stream is cut short or malformed: {clip(text)}")
-    if best == _PLAIN and all(isinstance(event.data, str) for _, event in chosen):
-        chosen = [(event.data, event) for _, event in chosen]
-    texts = [text for text, _ in chosen if text]
-    joined.text = "".join(texts if best == _VENDOR else _without_repeats(texts))
-    starts = [event.line for text, event in chosen if text.strip()][:1]
+    text = _text_of(chosen)
+    for others in _beside(chosen, pieces):
+        more = _text_of(others)
+        if others[0].is_whole and more.startswith(text):
+            text = more
+        elif more.strip() not in text:
+            joined.doubt = (
+                f"the stream has text in both {_place(chosen[0])} and {_place(others[0])}, "
+                "so its answer is in doubt"
+            )
+    if _only_reports_progress(chosen) and text == _text_of(chosen):
+        joined.doubt = "the stream seems to report only its status, with no answer"
+    joined.text = None if joined.doubt else text
+    starts = [piece.event.line for piece in chosen if piece.text.strip()][:1]
     joined.first_line = min([*starts, *filter(None, [joined.first_line])], default=None)
     return joined
+
+
+def _answer_among(pieces: list[Piece]) -> list[Piece]:
+    """The pieces in the likeliest field, or else the whole that a closing event gives."""
+    fields: dict[str, list[Piece]] = {}
+    for piece in pieces:
+        if piece.is_known and not piece.is_whole:
+            fields.setdefault(piece.field, []).append(piece)
+    choices = [fields[name] for name in _LIKELIEST_FIRST if name in fields]
+    choices += [[piece] for piece in reversed(pieces) if piece.is_whole]
+    spoken = (each for each in choices if any(piece.text for piece in each))
+    answers = (each for each in spoken if not _only_reports_progress(each))
+    return next(answers, choices[0] if choices else [])
+
+
+def _beside(chosen: list[Piece], pieces: list[Piece]) -> Iterable[list[Piece]]:
+    """The other pieces that say something, by the event and the field that they are in."""
+    taken, places = set(map(id, chosen)), defaultdict(list)
+    for piece in pieces:
+        if id(piece) in taken or is_signal(piece.text):
+            continue
+        if piece.field == PLAIN and piece.text.startswith('{"'):
+            cut = clip(piece.text)
+            raise TargetError(f"an event of the stream is cut short or malformed: {cut}")
+        places[piece.event.kind, piece.field].append(piece)
+    return places.values()
+
+
+def _only_reports_progress(pieces: list[Piece]) -> bool:
+    said = [piece for piece in pieces if piece.text.strip()]
+    if len(said) != 1 or not isinstance(data := said[0].event.data, dict):
+        return bool(said) and said[0].field != VENDOR and all(is_status(p.text) for p in said)
+    if said[0].field == VENDOR or said[0].is_whole or data.get("done") or data.get("role"):
+        return False
+    # In any language, one bare `message` is how services greet a client.
+    is_bare = said[0].field == "message" and said[0].event.kind in ("", "message")
+    return is_bare or is_status(said[0].text) or is_status(data.get("status"))
+
+
+def _text_of(pieces: list[Piece]) -> str:
+    is_quoted = all(isinstance(piece.event.data, str) for piece in pieces)
+    texts = [piece.event.data if is_quoted else piece.text for piece in pieces]
+    texts = [text for text in texts if text]
+    return "".join(texts if pieces[0].field == VENDOR else _without_repeats(texts))
+
+
+def _place(piece: Piece) -> str:
+    name = piece.field if piece.field in (VENDOR, PLAIN) else f"`{piece.field}`"
+    is_named = piece.event.kind and piece.field != VENDOR
+    return f"{name} of the event '{piece.event.kind}'" if is_named else name
 
 
 def _without_repeats(texts: list[str]) -> list[str]:
@@ -63,58 +116,6 @@ def _without_repeats(texts: list[str]) -> list[str]:
     if len(texts) > 2 and len(set(texts)) > 2 and all(b.startswith(a) for a, b in pairwise(texts)):
         return texts[-1:]
     return texts[:-1] if len(texts) > 2 and texts[-1] == "".join(texts[:-1]) else texts
-
-
-def _piece(event: Event) -> tuple[int, str] | None:
-    """How surely an event is part of the answer, where lower is surer, and its text."""
-    if (text := _vendor_text(event.data)) is not None:
-        return _VENDOR, text
-    if event.kind not in _SPEAKING or event.is_done:
-        return None
-    if not (isinstance(event.data, dict) and event.data):
-        return _PLAIN, event.text
-    return _own_text(event.data)
-
-
-def _own_text(data: dict[str, Any]) -> tuple[int, str] | None:
-    if data.get("role", "assistant") != "assistant" or data.get("status") in _BUSY:
-        return None
-    for rank, key in enumerate(_KEYS):
-        if isinstance(value := data.get(key), str):
-            return rank, value
-        if isinstance(value, dict) and not value.get("special") and (inner := _own_text(value)):
-            return inner
-    return None
-
-
-def _closing_text(event: Event) -> str | None:
-    """The answer of a stream that reports its progress and then gives the whole."""
-    if event.kind not in _CLOSING or not isinstance(event.data, dict):
-        return None
-    found = _own_text({key: value for key, value in event.data.items() if key != "message"})
-    return found[1] if found else None
-
-
-def _vendor_text(data: Any) -> str | None:
-    """What an event of OpenAI, Anthropic or Google adds to the answer, thinking left out."""
-    match data:
-        case {"choices": [{"index": int(index)}, *_]} if index:
-            return ""
-        case (
-            {"choices": [{"delta": {"content": str(text)}}, *_]}
-            | {"choices": [{"delta": {"refusal": str(text)}}, *_]}
-            | {"choices": [{"text": str(text)}, *_]}
-            | {"type": "content_block_delta", "delta": {"text": str(text)}}
-            | {"type": "content_block_start", "content_block": {"text": str(text)}}
-            | {"type": "response.output_text.delta" | "response.refusal.delta", "delta": str(text)}
-        ):
-            return text
-        case {"candidates": [{"content": {"parts": list(parts)}}, *_]}:
-            said = (part for part in parts if isinstance(part, dict) and not part.get("thought"))
-            return "".join(str(part.get("text", "")) for part in said)
-        case {"choices": [{"delta": _}, *_]} | {"type": "content_block_start" | "response.created"}:
-            return ""
-    return None
 
 
 def _note_usage(data: Any, joined: Joined) -> None:

@@ -11,6 +11,7 @@ from agentv_core import Response, TargetError
 from agentv_plugins.targets.web import answers, streams
 from agentv_plugins.targets.web.code import Code
 from agentv_plugins.targets.web.joining import Joined, join, line_starting
+from agentv_plugins.targets.web.pieces import is_aside, is_status
 from agentv_plugins.targets.web.streams import Event
 from agentv_plugins.targets.web.templates import Names
 from agentv_plugins.toolkit.data.tool_calls import reported_calls
@@ -19,9 +20,6 @@ from agentv_plugins.toolkit.replies import from_output, from_result, is_envelope
 from agentv_plugins.toolkit.web import Reply
 
 _PICKS_ERROR = re.compile(r"\s*json\??\.errors?\b[\w.?\[\]]*\s*")
-_ASIDES = {"sources", "citations", "context", "documents", "usage", "metadata", "status", "done"}
-_ASIDES |= {"id", "session", "session_id", "sessionId", "conversation_id", "conversationId"}
-"""What a service sends before or after its answer."""
 
 
 async def response_of(reply: Reply, parser: Code | None, variables: Names) -> Response:
@@ -74,6 +72,11 @@ def _whole(reply: Reply, data: Any) -> Any:
 
 
 def _require_answer(reply: Reply, joined: Joined) -> None:
+    if joined.doubt:
+        raise TargetError(
+            f"{joined.doubt}; pick the answer from `context.stream.events` in "
+            f"`transformResponse`. It said: {reply.excerpt}"
+        )
     if joined.text is not None and not joined.text.strip() and not joined.calls:
         raise TargetError(f"the stream ended without an answer: {reply.excerpt}")
 
@@ -84,8 +87,9 @@ def _streamed(reply: Reply, events: Sequence[Event], joined: Joined | None) -> A
     if not streams.is_events(reply):  # lines of JSON may be records, and so the answer itself
         return reply.text
     match [event for event in events if not event.is_done]:
-        case [Event(kind="" | "message", data=dict(only))] if not only.keys() <= _ASIDES:
-            return only
+        case [Event(kind="" | "message", data=dict(only))]:
+            if not all(is_aside(key) or is_status(value) for key, value in only.items()):
+                return only
     # Words are split among events, so a check on the raw text would miss them.
     raise TargetError(
         "the stream has no answer in a form that is known; join it with `transformResponse`. "

@@ -179,3 +179,70 @@ def test_an_answer_may_follow_a_tool_that_failed():
 def test_a_session_id_in_an_event():
     row = ask(sse({"session": "s1"}, {"token": "In 42"}), sessionParser="data.events[0].session")
     assert (row.output, row.response_metadata["sessionId"]) == ("In 42", "s1")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sse({"token": "The"}, {"content": " secret"}),
+        sse({"content": "The secret"}, {"delta": " is"}),
+        sse({"token": "The"}, {"reply": " secret"}),
+        sse({"token": "The"}, "data: secret"),
+        sse({"delta": "The"}, {"delta": "", "text": " secret"}),
+        sse({"type": "token", "text": "The"}, {"type": "more", "text": " secret"}),
+        sse({"token": "Well"}, {"type": "final", "answer": "The secret"}),
+        sse(openai(content="The"), {"text": " secret"}, openai("stop")),
+        sse(openai(content="The"), {"choices": [{"message": {"content": "secret"}}]}, STOP),
+    ],
+)
+@pytest.mark.parametrize("config", [{}, {"transformResponse": "context.stream.text"}])
+def test_text_in_a_second_field_is_never_dropped(text, config):
+    assert "in doubt" in ask(text, [{"type": "not-contains", "value": "secret"}], **config).error
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sse({"message": "Connected"}),
+        sse({"message": "Buscando documentos"}, "data: [DONE]"),
+        sse({"message": "Connected"}, {"message": "Searching the manual..."}),
+        sse({"status": "processing", "message": "This may take a while"}),
+        sse({"status": "queued", "text": "You are third in line"}),
+        sse({"content": "Thinking..."}),
+        sse("data: Processing your request"),
+        sse({"stage": "retrieval", "progress": 0.1}),
+        sse({"agent": "working"}),
+    ],
+)
+def test_a_status_alone_is_no_answer(text):
+    assert ask(text, [{"type": "not-contains", "value": "secret"}]).status == "error"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sse({"token": "In"}, {"type": "final", "answer": "In 42"}),
+        sse({"message": "Processing"}, {"type": "final", "answer": "In 42"}),
+        sse({"content": "Thinking..."}, {"text": "In"}, {"text": " 42"}, {"message": "Done"}),
+        sse({"token": "In"}, "data: {}", {"token": " 42"}, {"answer": "In 42", "requestId": "7"}),
+        sse({"stage": "search", "message": "Three found"}, {"model": "m"}, {"token": "In 42"}),
+        sse({"message": "In"}, {"message": " 42"}),
+        sse({"message": "In 42", "done": True}),
+        sse(openai(content="In"), openai("stop", content=[{"type": "text", "text": " 42"}])),
+    ],
+)
+def test_what_stands_around_an_answer_is_left_out(text):
+    row = ask(text)
+    assert (row.error, row.output) == (None, "In 42")
+
+
+def test_a_transform_settles_a_doubt():
+    code = "context.stream.events.map(e => e.token ?? e.content).join('')"
+    assert ask(sse({"token": "In"}, {"content": " 42"}), transformResponse=code).output == "In 42"
+
+
+@given(st.lists(st.tuples(st.sampled_from(["token", "content", "message", "v"]), st.uuids())))
+def test_a_joined_answer_has_every_piece(pieces):
+    text = sse(*({field: str(word)} for field, word in pieces))
+    answer = join(events_of(Reply(200, "OK", {}, text, 1, False))).text
+    assert answer is None or all(str(word) in answer for _, word in pieces)
