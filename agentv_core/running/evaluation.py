@@ -32,7 +32,7 @@ from agentv_core.running.planning import cases, plan
 from agentv_core.running.resume import Keep, Resumption, resumed_options
 from agentv_core.running.runner import Runner
 from agentv_core.running.stages import execute, stage
-from agentv_core.storage.history import find_run, new_run_path
+from agentv_core.storage.history import folder_to_resume, new_run_path
 from agentv_core.storage.journal import UNGRADED
 from agentv_core.storage.reports import ended_by, preparing, withdraw
 from agentv_core.storage.run import Run, find_exporter, require_not_among
@@ -56,7 +56,8 @@ class Evaluation:
         self.amend: Callable[[Run], Run] = lambda run: run
         """Gives the run as it is to be exported and returned."""
         self.resumes = any(options.get(k) for k in ("resume", "retry_errors", "retry_failures"))
-        self.folder = Path(options.get("run_dir") or (find_run if self.resumes else new_run_path)())
+        named = options.get("run_dir")
+        self.folder = self.to_resume(named) if self.resumes else Path(named or new_run_path())
         self._given = resumed_options(self.folder, suites, options) if self.resumes else options
         self.options = settle(self._given, suites)
         if select := self.options.get("select"):
@@ -83,6 +84,11 @@ class Evaluation:
         If it fails, each of the `outputs` that exists is replaced with a report that says why.
         """
         return preparing(outputs or ())
+
+    @staticmethod
+    def to_resume(run_dir: StrPath | None) -> Path:
+        """The folder that resuming with this `run_dir` would go on with."""
+        return folder_to_resume(run_dir)
 
     @staticmethod
     def around(what: Suite | Sequence[Suite]) -> AbstractAsyncContextManager[None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -24,10 +25,17 @@ _ELSEWHERE = HOME / "run-dirs"
 _IGNORED = ("/results/", "/cache/", "/run-dirs", "/.gitignore")
 _PLACES = {"latest": 0, "previous": 1}
 _MOST_LISTED = 10
+_ID = re.compile(r"\d{8}-\d{6}-[\da-f]{6}")
+_NOT_A_NEW_FOLDER = re.compile(r"latest|previous|\d{8}-[-\da-f]+|[\da-f]{6}")
 
 
 def new_run_path() -> Path:
     return RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+
+
+def is_unnamed(folder: Path) -> bool:
+    """Whether it came from `new_run_path`, and not from the user."""
+    return bool(_ID.fullmatch(folder.name)) and folder.parent.resolve() == RUNS.resolve()
 
 
 def note_run(folder: Path) -> None:
@@ -66,6 +74,25 @@ def _started(folder: Path) -> tuple[float, float]:
     return written, written
 
 
+def _matching(name: str, folders: list[Path]) -> list[Path]:
+    return [folder for folder in folders if folder.name == name] or [
+        folder
+        for folder in folders
+        if folder.name.startswith(name) or folder.name.rpartition("-")[2].startswith(name)
+    ]
+
+
+def folder_to_resume(name: str | os.PathLike[str] | None) -> Path:
+    """A folder that does not exist is a new run, so only what looks like an id is taken for one."""
+    if not name:
+        return find_run()
+    if _NOT_A_NEW_FOLDER.fullmatch(name := os.fspath(name)) and not os.path.exists(name):
+        folders = run_folders()
+        if _matching(name, folders) or (folders and name in _PLACES):
+            return find_run(name)
+    return Path(name)
+
+
 def find_run(name: str | os.PathLike[str] = "latest") -> Path:
     """The known run that is `latest` or `previous`, or whose id or its last part starts so."""
     name, folders = os.fspath(name), run_folders()
@@ -74,12 +101,7 @@ def find_run(name: str | os.PathLike[str] = "latest") -> Path:
             return folders[_PLACES[name]]
         lack = "only one run, and so no previous one," if folders else "no run"
         raise AgentVError(f"there is {lack} under {RUNS}; run `agentv eval` first")
-    found = [folder for folder in folders if folder.name == name] or [
-        folder
-        for folder in folders
-        if folder.name.startswith(name) or folder.name.rpartition("-")[2].startswith(name)
-    ]
-    if not found:
+    if not (found := _matching(name, folders)):
         raise AgentVError(
             f"{name} does not exist, and no run's id starts with it; `agentv runs` lists the runs"
         )

@@ -6,6 +6,7 @@ import os
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -18,10 +19,10 @@ from agentv_core.common.errors import AgentVError
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
 from agentv_core.model.summary import Summary
 from agentv_core.plugins.registry import registry
-from agentv_core.storage.history import RESULTS, SUMMARY, find_run, run_folders
-from agentv_core.storage.journal import FILES, GRADING, UNGRADED, changed_users, file_uses
+from agentv_core.storage.history import RESULTS, SUMMARY, find_run, is_unnamed, run_folders
+from agentv_core.storage.journal import FILES, GRADING, changed_users, file_uses
 from agentv_core.storage.migration import read_row, skim_row
-from agentv_core.storage.run_folder import SUPERSEDED
+from agentv_core.storage.run_folder import LOCK, PARTS, delete, is_being_written, why_kept
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.loader import Loader
 
@@ -140,9 +141,10 @@ class Run:
         With `suite`, which is a suite's name or path, only the runs that had that suite.
         """
         runs = [cls(folder / RESULTS) for folder in run_folders()]
-        return [run for run in runs if suite is None or run._has_suite(suite)]
+        return [run for run in runs if suite is None or run.has_suite(suite)]
 
-    def _has_suite(self, name: str) -> bool:
+    def has_suite(self, name: str) -> bool:
+        """Whether one of its suites has this name or path."""
         suites = self.saved_summary.suites
         paths = [Path(suite.path).resolve() for suite in suites if suite.path]
         return name in (suite.name for suite in suites) or Path(name).resolve() in paths
@@ -246,6 +248,25 @@ class Run:
         """Whether code that its checks ran has been edited since."""
         return GRADING in changed_users(self.folder)
 
+    @property
+    def in_progress(self) -> bool:
+        """Whether a process is writing it now. One that was killed is not, whatever its state."""
+        with suppress(OSError):  # a folder that we may only read
+            return self.saved_summary.state == "running" and is_being_written(self.folder)
+        return False
+
+    def why_kept(self, *reports: str) -> str | None:
+        """Why `delete` would refuse. `reports` name files in its folder that may go with it."""
+        if not is_unnamed(self.folder) or self.saved_summary.run_id != self.folder.name:
+            return "you chose its folder"
+        return why_kept(self.folder, reports)
+
+    def delete(self, *reports: str) -> None:
+        """Delete a run that has ended, if agentv named its folder and nothing else is in it."""
+        if reason := self.why_kept(*reports):
+            raise AgentVError(f"{self.folder} is not deleted: {reason}")
+        delete(self.folder, reports)
+
     def __bool__(self) -> bool:
         return self.passed
 
@@ -262,7 +283,7 @@ class Run:
         require_not_among(path, self._files(path))
 
     def _files(self, suspect: Path) -> Iterator[Path]:
-        yield from (self.path, *(self.folder / n for n in (SUMMARY, SUPERSEDED, FILES, UNGRADED)))
+        yield from (self.path, *(self.folder / n for n in PARTS))
         for use in file_uses(self.folder):
             yield from (Path(use.path), Path(use.cwd, use.path))
         for file in (Path(suite.path) for suite in self.summary.suites if suite.path):
@@ -293,8 +314,8 @@ def find_exporter(path: Path) -> Exporter:
     exporter: Exporter = cls()
     if path.is_file() and (Loader.is_usual(path.name) or exporter.would_destroy(path)):
         raise AgentVError(f"{path} is a suite or a part of one; write the report to another file")
-    is_in_a_run = all(path.with_name(name).exists() for name in (RESULTS, SUMMARY, ".lock"))
-    if is_in_a_run and path.name in (RESULTS, SUMMARY, SUPERSEDED, FILES, UNGRADED):
+    is_in_a_run = all(path.with_name(name).exists() for name in (RESULTS, SUMMARY, LOCK))
+    if is_in_a_run and path.name in PARTS:
         raise AgentVError(f"{path} is part of a run; write the report to another file")
     return exporter
 

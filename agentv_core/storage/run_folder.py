@@ -8,30 +8,72 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import accumulate, compress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from agentv_core.common.errors import AgentVError
 from agentv_core.model.summary import Summary
 from agentv_core.storage.history import RESULTS, SUMMARY, note_run
 from agentv_core.storage.journal import FILES, UNGRADED
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 SUPERSEDED = "superseded.jsonl"
+PARTS = (RESULTS, SUMMARY, SUPERSEDED, FILES, UNGRADED)
+LOCK = ".lock"
+
+
+def _lock(folder: Path) -> BaseFileLock | None:
+    """The folder's lock, held. `None` if another has it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / LOCK, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+def is_being_written(folder: Path) -> bool:
+    if lock := _lock(folder):
+        lock.release()
+    return not lock
+
+
+def why_kept(folder: Path, reports: Collection[str]) -> str | None:
+    """Why deleting this folder would lose something other than a run that has ended."""
+    if folder.is_symlink():
+        return "it is a link"
+    own = {LOCK, *PARTS, *(f"{name}.new" for name in PARTS), *reports}
+    if others := sorted(p.name for p in folder.iterdir() if p.name not in own or p.is_dir()):
+        return f"it also holds {others[0]}"
+    return "it is in progress" if is_being_written(folder) else None
+
+
+def delete(folder: Path, reports: Collection[str]) -> None:
+    """Delete a run's files by their names, so that nothing else can go with them."""
+    if not (lock := _lock(folder)):
+        raise AgentVError(f"another run is writing to {folder}")
+    try:
+        for name in (*reports, *(f"{name}.new" for name in PARTS), *reversed(PARTS)):
+            (folder / name).unlink(missing_ok=True)
+    finally:
+        lock.release()
+    (folder / LOCK).unlink(missing_ok=True)
+    folder.rmdir()
 
 
 class RunFolder:
     """The one writer of a run folder. Each row reaches the system as soon as it is appended."""
 
     def __init__(self, path: Path, *, resume: bool) -> None:
-        from filelock import FileLock, Timeout
-
         self.path = path
         self.results = path / RESULTS
         path.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(path / ".lock", thread_local=False)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise AgentVError(f"another run is writing to {path}") from None
+        if not (lock := _lock(path)):
+            raise AgentVError(f"another run is writing to {path}")
+        self._lock = lock
         if objection := self._objection(resume):
             self._lock.release()
             raise AgentVError(objection)

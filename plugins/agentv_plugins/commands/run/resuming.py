@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import click
 
-from agentv_core import AgentVError, open_run
+from agentv_core import AgentVError, Evaluation, open_run
 from agentv_plugins.commands.run.selection import SELECTING
 from agentv_plugins.toolkit.commands.saved_flags import recall
 
@@ -33,8 +32,7 @@ class ResumableCommand(click.Command):
         replaced = given.keys() | (_SUITES if _SUITES & given.keys() else set())
         if _RESUMING & given.keys():
             with suppress(AgentVError):  # that there is no run is reported later
-                folder = given.get("run_dir")
-                run = open_run(folder and Path(folder).absolute())
+                run = open_run(Evaluation.to_resume(given.get("run_dir")).absolute())
                 before = recall(run.folder)
                 # To resume a run that has all its selected cases is to ask for the others.
                 if _RESUMING & given.keys() == {"resume"} and run.summary.state == "complete":

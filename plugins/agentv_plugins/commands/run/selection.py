@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 from heapq import nsmallest
 from pathlib import Path
@@ -13,6 +12,7 @@ import click
 
 from agentv_core import AgentVError, Case, Suite, digest, open_run, to_json, to_text, track_file
 from agentv_plugins.toolkit.commands.flags import option, pairs, together
+from agentv_plugins.toolkit.data.globs import is_like
 from agentv_plugins.toolkit.data.patterns import matches
 
 Select = Callable[[Case], bool]
@@ -92,7 +92,7 @@ def from_flags(flags: dict[str, Any], suites: Sequence[Suite]) -> Select | None:
     if ids := flags.pop("ids"):
         if len(ids) > 1:  # a lone one that matches nothing leaves nothing to run
             tests.append(_once(lambda: _require_each(ids, suites)))
-        tests.append(lambda case: any(_is_like(case.test_id, wanted) for wanted in ids))
+        tests.append(lambda case: any(is_like(case.test_id, wanted) for wanted in ids))
     if pattern := flags.pop("pattern"):
         tests.append(lambda case: _found(pattern, "", case.test_id, case.test.description))
     if wanted := flags.pop("metadata"):
@@ -126,14 +126,10 @@ def _cases(suites: Sequence[Suite]) -> Iterator[Case]:
     return (case for suite in suites for case in suite.cases())
 
 
-def _is_like(text: str, glob: str) -> bool:
-    return text == glob or fnmatchcase(text, glob)
-
-
 def _require_each(ids: Sequence[str], suites: Sequence[Suite]) -> None:
     """A misspelt id among good ones would drop its test from a gate, and nobody would know."""
     for case in _cases(suites):
-        if not (ids := [wanted for wanted in ids if not _is_like(case.test_id, wanted)]):
+        if not (ids := [wanted for wanted in ids if not is_like(case.test_id, wanted)]):
             return
     raise AgentVError(f"no test has the id {' or '.join(map(repr, ids))}")
 
@@ -145,7 +141,7 @@ def _found(pattern: str, flags: str, *texts: str) -> bool:
 def _has(case: Case, key: str, wanted: str) -> bool:
     value = (case.test.metadata or {}).get(key)
     values = value if isinstance(value, list) else [] if value is None else [value]
-    return any(_is_like(to_text(item), wanted) for item in values)
+    return any(is_like(to_text(item), wanted) for item in values)
 
 
 def _by_position(span: range) -> Select:

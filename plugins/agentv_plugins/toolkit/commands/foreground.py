@@ -66,4 +66,4 @@ def _show(run: Run, failures: FailureList | None) -> None:
     show_figures(run.summary)
     show_corrections(corrected_rates(run))
     show_verdict(run.summary)
-    say_wrapped(f"Saved in {run.folder}; `agentv view` shows every case.")
+    say_wrapped(f"Saved in {run.folder}; `agentv show` and `agentv view` have every case.")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
 import textwrap
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import click
 
@@ -37,7 +38,37 @@ def warn(message: str) -> None:
 
 
 def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    if _width(line := line.expandtabs(4)) <= width:
+        return [line]
+    margin = re.split(r"[^ |]", line, maxsplit=1)[0][: width // 2]
+    # textwrap counts characters, so a wide one gets a filler, from which a break may part it.
+    filled = line if line.isascii() else "".join("\0" * (_width(c) - 1) + c for c in line)
+    pieces = textwrap.wrap(
+        filled,
+        width - (filled != line),
+        subsequent_indent=margin if "|" in margin else f"{margin}  ",
+        break_on_hyphens=False,
+    )
+    return [piece.replace("\0", "") for piece in pieces]
+
+
+def side_by_side(columns: Sequence[Sequence[str]], width: int) -> Iterator[str]:
+    """Columns of printable lines, each wrapped to `width` and set beside the others."""
+    wrapped = ([part for line in lines for part in _wrapped(line, width)] for lines in columns)
+    for parts in zip_longest(*wrapped, fillvalue=""):
+        yield " │ ".join(_padded(part, width) for part in parts).rstrip()
 
 
 def table(rows: Sequence[Sequence[str]]) -> None:
@@ -45,7 +76,4 @@ def table(rows: Sequence[Sequence[str]]) -> None:
     cells = [[printable(redact(cell)) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for index, row in enumerate(cells):
-        padded = (
-            cell + " " * (size - _width(cell)) for cell, size in zip(row, widths, strict=True)
-        )
-        say("   ".join(padded).rstrip(), bold=index == 0)
+        say("   ".join(map(_padded, row, widths)).rstrip(), bold=index == 0)

@@ -31,6 +31,12 @@ def spent(totals: Totals) -> str:
     return money(*_parties(totals).values())
 
 
+def spent_usd(totals: Totals) -> float | None:
+    """The same as a number. `None` if the price of some call is not known."""
+    spends = _parties(totals).values()
+    return None if any(s.unpriced for s in spends) else sum(s.known_cost_usd or 0 for s in spends)
+
+
 def costs(totals: Totals, whole: Totals) -> dict[str, str]:
     """The cost of each party and, if the `whole` run used the cache, what was `spent`."""
     parties = _parties(totals).items()

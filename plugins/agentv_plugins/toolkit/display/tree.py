@@ -31,8 +31,11 @@ def tree(result: EvaluationResult) -> str:
     return printable("\n".join([heading, *(f"  {line}" for line in branches(row)), *output]))
 
 
-def branches(whole: Whole, *, decided: bool = True) -> Iterator[str]:
-    """A line for each check and criterion, indented by depth. Those that decided say so."""
+def branches(whole: Whole, *, decided: bool = True, width: int = _WIDTH) -> Iterator[str]:
+    """A line for each check and criterion, indented by depth. Those that decided say so.
+
+    `width` limits each description and reason.
+    """
     parts: list[Part] = (
         [*(whole.criteria or ()), *(whole.children or ())]
         if isinstance(whole, SubScore)
@@ -44,37 +47,39 @@ def branches(whole: Whole, *, decided: bool = True) -> Iterator[str]:
     for part in parts:
         is_blamed = id(part) in blamed
         if isinstance(part, CriterionResult):
-            yield _criterion(part) + _DECIDED * is_blamed
+            yield _criterion(part, width) + _DECIDED * is_blamed
         else:
-            yield _check(part) + _DECIDED * (is_blamed and not deciders(part))
-            yield from (f"  {line}" for line in branches(part, decided=is_blamed))
+            yield _check(part, width) + _DECIDED * (is_blamed and not deciders(part))
+            yield from (f"  {line}" for line in branches(part, decided=is_blamed, width=width))
 
 
-def _check(node: SubScore) -> str:
+def _check(node: SubScore, width: int) -> str:
     if node.error is not None:
-        said = "" if node.children else _said(node.error)
+        said = "" if node.children else _said(width, node.error)
         return f"ERROR {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
     if node.skipped:
         said = _said(node.description)
         return f"skipped {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
     mark = None if node.threshold is None else f"{mark_name(node)} {node.threshold:g}"
     notes = _notes(node, number(node.value), node.aggregation, mark)
-    said = "" if node.criteria else _said(node.description, node.reason)
+    said = "" if node.criteria else _said(width, node.description, node.reason)
     return f"{_verdict(node)} {node.name}{notes}{said and ': '}{said}"
 
 
-def _criterion(line: CriterionResult) -> str:
+def _criterion(line: CriterionResult, width: int) -> str:
     score = None if line.score is None else number(line.score)
     mark = None if line.min_score is None else f"min_score {line.min_score:g}"
-    return f"{_verdict(line)} {_said(line.criterion, line.reason)}{_notes(line, score, mark)}"
+    return (
+        f"{_verdict(line)} {_said(width, line.criterion, line.reason)}{_notes(line, score, mark)}"
+    )
 
 
 def _verdict(part: Part) -> str:
     return "pass " if part.satisfied else "FAIL "
 
 
-def _said(*texts: str | None) -> str:
-    return " — ".join(clip(text, _WIDTH) for text in texts if text)
+def _said(width: int, *texts: str | None) -> str:
+    return " — ".join(clip(text, width) for text in texts if text)
 
 
 def _notes(part: Part, *figures: str | None) -> str:
