@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -23,11 +24,12 @@ from agentv_core import (
     Target,
     clip,
 )
-from agentv_plugins.analyzer.checks import Doubt, Reading, is_inert
+from agentv_plugins.analyzer.checks import Doubt, Reading, is_inert, strings
 from agentv_plugins.analyzer.criteria import in_place_of, slots_of
 from agentv_plugins.analyzer.forecast import forecast
 from agentv_plugins.analyzer.judges import Bench, benches
-from agentv_plugins.analyzer.language.literals import CALL
+from agentv_plugins.analyzer.language.literals import mask
+from agentv_plugins.analyzer.language.meaning import needs_understanding
 from agentv_plugins.analyzer.language.weakness import Weakness, concrete, weakness
 from agentv_plugins.analyzer.questions import NEAR_MISSES, Review, question, review_in
 from agentv_plugins.analyzer.replay import Trial, replay, stored
@@ -37,7 +39,8 @@ from agentv_plugins.toolkit.display.wording import counted
 
 MOST_ASKED = 500
 """Criteria. Those with the most verdicts go first."""
-FEWEST_NEAR_MISSES = 4
+FEWEST_OF_A_VERDICT = 2
+"""Near misses that the judge must pass, and as many that it must fail. A split needs one less."""
 _SHORTEST_CRITERION = 3
 """Words."""
 
@@ -46,6 +49,15 @@ def _keeps_subject(criterion: str, rewritten: Sequence[str]) -> bool:
     subject, said = concrete(criterion), " ".join(rewritten).lower()
     is_whole = all(len(text.split()) >= _SHORTEST_CRITERION for text in rewritten)
     return is_whole and 2 * sum(word[:5] in said for word in subject) >= len(subject)
+
+
+def _checks_it_all(criterion: str, checks: Sequence[object]) -> bool:
+    """Whether the checks can be all that the criterion means, whatever a few outputs show."""
+    sought = re.sub("[^a-z]", "", "".join(strings(checks)).lower())
+    spelt = [each.text for each in mask(criterion[:2000]).literals if each.kind == "code"]
+    names = (re.findall("[a-z]{3,}", text.lower()) for text in spelt)
+    is_left_out = any(parts and not any(part in sought for part in parts) for parts in names)
+    return not (is_left_out or needs_understanding(criterion))
 
 
 def _weak(pool: Pool, review: Review | None) -> Finding | None:
@@ -93,10 +105,10 @@ async def _tested(pool: Pool, review: Review, bench: Bench, session: Session) ->
     """The proposal, if it survives. The free tests come first."""
     slots, rest = slots_of(pool), (review.rest or "").strip()
     outputs = list(dict.fromkeys(filter(str.strip, review.near_misses or ())))[:NEAR_MISSES]
-    if not (review.checks and is_swappable(pool)) or len(outputs) < FEWEST_NEAR_MISSES:
+    if not (review.checks and is_swappable(pool)) or len(outputs) < 2 * FEWEST_OF_A_VERDICT:
         return None
     is_usable = pool.wanted and len(rest.split()) >= _SHORTEST_CRITERION and is_inert(rest, slots)
-    if rest and not is_usable:
+    if not (is_usable if rest else _checks_it_all(pool.criterion, review.checks)):
         return None
     reading = Reading(tuple(review.checks), "model", Doubt.MUCH)
     trial = await replay(reading, [r for r in stored(pool.runs) if r.passed or not rest], slots)
@@ -104,7 +116,8 @@ async def _tested(pool: Pool, review: Review, bench: Bench, session: Session) ->
         return None
     rulings = await _ruled(bench, outputs, session)
     challenge = await replay(reading, rulings, slots)
-    if challenge is None or len({run.passed for run in rulings}) < 2:
+    passes = sum(run.passed for run in rulings)
+    if challenge is None or min(passes, len(rulings) - passes) < FEWEST_OF_A_VERDICT - bool(rest):
         return None
     agreed = f"the judge on all {len(outputs)} near misses, which were written to part them."
     if not rest:
@@ -189,10 +202,7 @@ class Proposals(Rule):
         try:
             ctx = Context("", judge=model, session=session)
             review = await ctx.ask(question(pool), parse=review_in)
-            # Near misses show some ways to write a call, and never that there are no others.
-            can_be_proved = own or not CALL.search(pool.criterion)
-            tested = await _tested(pool, review, bench, session) if can_be_proved else None
-            return [tested, _weak(pool, review)]
+            return [await _tested(pool, review, bench, session), _weak(pool, review)]
         except NoVerdictError as error:
             self._failures.append(str(error))
             return [own, _weak(pool, None)]

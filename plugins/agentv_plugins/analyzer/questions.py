@@ -44,8 +44,10 @@ a whole sentence that keeps its subject. Otherwise null.
 "near_misses": if you gave checks, {NEAR_MISSES} short outputs that put them to the test. Each \
 must be one that the assistant in the examples might really write for its task, say once in twenty \
 runs: the likely ways to meet the criterion in other words, and the likely ways to just miss it. \
-Give half of each, and choose those on which your checks are most likely to be wrong. Any text can \
-be denied, misspelt or commented out, so use that only where such answers are common for the task. \
+Give half of each, unlike each other, and choose those on which your checks are most likely to be \
+wrong. If the criterion says more than that a text is there, one must have the text and miss the \
+rest. Any text can be denied, misspelt or commented out, so use that only where such answers are \
+common for the task. \
 Use the values in "vars". The judge will rule on them. To expose a wrong check is a success.
 
 "weak": null, unless two careful judges could not apply the criterion alike. Then "vague" (a \
