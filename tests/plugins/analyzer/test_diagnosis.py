@@ -1,9 +1,10 @@
 import json
+from itertools import count
 from pathlib import Path
 
 import pytest
 
-from agentv_core import AgentVError, analyze, evaluate, load_suites
+from agentv_core import AgentVError, SubScore, analyze, evaluate, load_suites
 from support.judged_rows import found, judged, row, save
 from support.stored_runs import case, erred
 
@@ -183,3 +184,16 @@ def test_finding_the_lines_of_a_run_runs_none_of_its_suite(suite, write):
     Path("ran").unlink()
     assert analyze(run).findings
     assert not Path("ran").exists()
+
+
+def test_lax_samples_by_size_and_never_by_the_clock(monkeypatch):
+    def check(kind, value):
+        return SubScore(name=kind, type=kind, value=1, passed=True, parameters={"value": value})
+
+    slow = row("slow", "a b", check("regex", r"^(\w+ ?)*$"), prompt="a" * 60 + "!")
+    rows = [row(f"t{n}", f"a{n} " * 500, check("regex", ".*a.*")) for n in range(30)]
+    path = save([slow, *rows])
+    [note] = analyze(path).notes
+    assert note.startswith("A sample of ")
+    monkeypatch.setattr("time.process_time", count(step=100).__next__)
+    assert analyze(path).notes == [note]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import os
-import time
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import aclosing
-from typing import Any
+from typing import Any, TypeVar
 
 from agentv_core import (
     AgentVError,
@@ -28,19 +27,20 @@ from agentv_core import (
     load_suites,
     to_text,
 )
-from agentv_plugins.analyzer.diagnosis.subjects import MEASURES, Subject, is_free, rebuilt
+from agentv_plugins.analyzer.diagnosis.subjects import MEASURES, Subject, effort, is_free, rebuilt
 from agentv_plugins.analyzer.diagnosis.wrong import borrowed, stock
 from agentv_plugins.analyzer.trees import Check
 from agentv_plugins.toolkit.display.wording import counted, percent
 
 MOST_TESTS = 1000
 KEPT_TEXT = 10_000_000
-FREE_SECONDS = 2
-"""Of processor time. A pattern may be very slow, so tests that are not reached are left out."""
+FREE_EFFORT = 2_000_000
+"""What is spent without `challenge`. It is reckoned and not timed, so the findings never vary."""
 _NEIGHBOURS = 12
 _MOST_CASES = 8
 _BORROWED = "another test's answer"
 
+_T = TypeVar("_T")
 _Wrong = dict[str, tuple[str, str]]
 """By the name of its sort: a wrong output, and the words for it."""
 
@@ -98,6 +98,9 @@ class Lax(Rule):
 
     async def findings(self, pools: Sequence[Pool]) -> list[Finding]:
         challenge = bool(self.options.get("challenge"))
+        for subject in self._subjects.values():
+            if subject.answer is None and isinstance(subject.test.expected_output, str):
+                subject.answer = subject.test.expected_output
         runner = Runner({"cache": challenge and self.options.get("cache", True)})
         async with aclosing(runner):
             trials = await self._prepare(runner.session, challenge=challenge)
@@ -107,27 +110,32 @@ class Lax(Rule):
             results = await self._try_all(trials, runner.session, free=free)
         return list(self._report(results))
 
+    def _affordable(self) -> dict[Hashable, Subject]:
+        """The first tests that fit the effort, reckoning that each gets its neighbours' answers."""
+        chosen, left = {}, float(FREE_EFFORT)
+        sizes = [len(subject.answer or "") for subject in self._subjects.values()]
+        for index, (key, subject) in enumerate(self._subjects.items()):
+            own = max(len(self._verdicts.get(key, ("", []))[0]), len(subject.prompt.text))
+            graded = Counter([0, 0, own, own, *_neighbours(sizes, index)])
+            cost = sum(n * effort(c, size) for c in subject.checks for size, n in graded.items())
+            if cost <= left:
+                chosen[key], left = subject, left - cost
+        self._is_sampled |= len(chosen) < len(self._subjects)
+        return chosen
+
     async def _prepare(self, session: Session, *, challenge: bool) -> list[tuple[Subject, _Wrong]]:
-        deadline = time.process_time() + (float("inf") if challenge else FREE_SECONDS)
-        subjects = []
-        for key, subject in self._subjects.items():
-            if time.process_time() < deadline - FREE_SECONDS / 2:
-                subjects.append(subject)
-                subject.graders = await self._graders(key, subject, session, judged=challenge)
+        chosen = self._subjects if challenge else self._affordable()
+        for key, subject in chosen.items():
+            subject.graders = await self._graders(key, subject, session, judged=challenge)
+        subjects = list(chosen.values())
         if challenge:
             self._take_from_suite(subjects)
         subjects = [subject for subject in subjects if not subject.test.unsupported]
-        for subject in subjects:
-            if subject.answer is None and isinstance(subject.test.expected_output, str):
-                subject.answer = subject.test.expected_output
         uniform = len({_identity(subject) for subject in subjects}) == 1
         trials = []
         for index, subject in enumerate(subjects):
-            if time.process_time() > deadline:
-                self._is_sampled = True
-                break
             wrong = {name: (text, name) for name, text in stock(subject, flatter=challenge).items()}
-            others = (subjects[index + 1 :] + subjects[:index])[:_NEIGHBOURS]
+            others = _neighbours(subjects, index)
             can_tell = any(subject.graders)
             if can_tell and (other := await borrowed(subject, others, session, uniform=uniform)):
                 wrong[_BORROWED] = other.answer or "", f"the answer to {clip(other.test_id, 60)}"
@@ -188,14 +196,11 @@ class Lax(Rule):
         self, trials: Sequence[tuple[Subject, _Wrong]], session: Session, *, free: bool
     ) -> list[tuple[Subject, _Wrong, dict[str, bool | None]]]:
         errors: list[str] = []
-        deadline, gate = time.process_time() + FREE_SECONDS / 2, asyncio.Semaphore(8)
+        gate = asyncio.Semaphore(8)
 
         async def verdicts(subject: Subject, wrong: _Wrong) -> dict[str, bool | None]:
             found: dict[str, bool | None] = dict.fromkeys(wrong)
             async with gate:
-                if free and time.process_time() > deadline:
-                    self._is_sampled = True
-                    return {}
                 for name, (output, _) in wrong.items():
                     try:
                         found[name] = await subject.passes(output, session, free=free)
@@ -215,8 +220,7 @@ class Lax(Rule):
         counts = Counter(verdict for *_, found in results for verdict in found.values())
         if not (graded := counts[True] + counts[False]):
             return
-        is_part = self._is_sampled or any(not each.graders for each in self._subjects.values())
-        who = f"The first {counted(len(results), 'test')}" if is_part else "The suite"
+        who = f"A sample of {counted(len(results), 'test')}" if self._is_sampled else "The suite"
         share = f"{who} caught {counts[False]:,} of {counted(graded, 'wrong output')}"
         share += f" ({percent(counts[False] / graded)})."
         rest = f" {counts[None]:,} more are left to judges and scripts, which --challenge can ask."
@@ -229,6 +233,11 @@ class Lax(Rule):
                 groups[_identity(subject), tuple(through)].append((subject, through))
         for group in groups.values():
             yield _finding(group, share)
+
+
+def _neighbours(items: list[_T], index: int) -> list[_T]:
+    after = items[index + 1 : index + 1 + _NEIGHBOURS]
+    return after + items[: min(index, _NEIGHBOURS - len(after))]
 
 
 def _may_run(check: Grader, is_given: bool) -> bool:

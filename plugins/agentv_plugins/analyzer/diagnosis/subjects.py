@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,26 @@ _READ_ONLY_TEXT = PLAIN | {
 }
 MEASURES = frozenset({"cost", "latency", "token-usage", "finish-reason"})
 """A wrong answer is as quick and as cheap as a right one, so it passes these."""
+_REPEATED_REPEAT = re.compile(r"\((?:\?:)?(?:\\?.|\[[^\]]*\])[+*][^()]*\)[+*]")
+"""As in `(a+ ?)*`, which can take for ever on a text that it does not match."""
+_GAP = re.compile(r"(?:(?<!\\)\.|\[\\s\\S\])[*+]")
+
+
+def _pattern(check: Check) -> str:
+    return str(check.parameters.get("value")) if check.type == "regex" else ""
+
+
+def effort(check: Check, length: int) -> float:
+    """About how many microseconds it takes to grade a text of this length."""
+    if check.members:
+        return sum(effort(member, length) for member in check.members)
+    if check.type not in _READ_ONLY_TEXT:
+        return 5
+    gaps = [found.start() for found in _GAP.finditer(_pattern(check))]
+    if len(gaps) > 1 or gaps == [0]:  # the search starts again at each character
+        return 20 + length**2 / 200
+    sought = sum(map(len, strings(check.parameters.get("value"))))
+    return 20 + (length + sought) / (30 if check.type in PLAIN else 1)
 
 
 def _spec(check: Check, *, judged: bool) -> dict[str, Any]:
@@ -43,6 +64,8 @@ def _spec(check: Check, *, judged: bool) -> dict[str, Any]:
         SCHEME in text or text.startswith("package:") or "[redacted" in text
         for text in strings(given)
     )
+    if not judged and _REPEATED_REPEAT.search(_pattern(check)):
+        raise SuiteError("it may be very slow")
     if is_outside or given.get("transform") or not (asks or check.type in _READ_ONLY_TEXT):
         raise SuiteError("it needs the suite")
     spec = {**given, "type": check.type, "negate": check.negated, "weight": check.weight}
@@ -98,6 +121,8 @@ class Subject:
             for index, grader in enumerate(self.graders):
                 if grader and grader.weight and is_free(grader) == cheap:
                     nodes[index] = await grader.grade(ctx)
+                    if cheap and "timed out" in (nodes[index].error or ""):  # and would again
+                        self.graders = [None if g is grader else g for g in self.graders]
             if (verdict := self._verdict(nodes)) is not None:
                 return verdict
         for node in nodes.values():
