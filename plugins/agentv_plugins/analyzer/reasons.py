@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 from agentv_core import Judgement, redact
 from agentv_plugins.analyzer.checks import Doubt, Reading, strings
 from agentv_plugins.analyzer.language.literals import QUOTED
+from agentv_plugins.analyzer.language.phrases import SORTS
 from agentv_plugins.analyzer.language.qualities import STYLES, UNNAMED, VIRTUES
 from agentv_plugins.analyzer.language.reader import read
+from agentv_plugins.analyzer.language.texts import VERBS
 from agentv_plugins.analyzer.language.vocabulary import words
 from agentv_plugins.analyzer.language.weakness import concrete, has_anchor, weakness
 
@@ -118,6 +120,18 @@ def _stated(praise: Sequence[str]) -> list[Reading]:
     votes = Counter(repr(reading.checks) for reading in readings)
     unique = {repr(reading.checks): reading for reading in readings}
     return [unique[key] for key, _ in votes.most_common(8)]
+
+
+def only_looks_for(reading: Reading, criterion: str, runs: Sequence[Judgement]) -> bool:
+    """Whether the judge passes outputs without a word on what the reading leaves out."""
+    sought = " ".join(strings(reading.checks)).lower()
+    asked = re.split(VERBS, criterion.lower(), maxsplit=1)[-1]
+    left_out = {
+        word[:5] for word in concrete(asked) if word not in SORTS and word[:5] not in sought
+    }
+    praise = [run.reason.lower() for run in runs if run.passed and run.reason][:_READ_AT_MOST]
+    heeded = sum(any(word in said for word in left_out) for said in praise)
+    return len(praise) > 1 and 2 * heeded < len(praise)
 
 
 def cited(criterion: str, runs: Sequence[Judgement]) -> Iterator[Reading]:

@@ -64,10 +64,16 @@ def test_a_proposal_must_be_plain_and_agree_with_the_judge(write, grader, propos
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("near", [[], ["Oat"] * 3 + ["Yam"], ["Oat", "Elm", "Ash", "Ivy"]])
+@pytest.mark.parametrize("near", [[], ["Oat"] * 3 + ["Yam"], ["Oat", "Elm", "Ash", "Yam"]])
 def test_too_few_near_misses_or_one_sided_ones_prove_nothing(grader, near):
     model = says(checks=[ANY_CASE], near_misses=near)
     assert found(vowels(), "upgrade", model=model, grader=grader) == []
+
+
+@pytest.mark.parametrize("more", ["when asked", "(not Y)", "and it calls os.exit"])
+def test_agreement_is_not_enough_if_words_go_unchecked(grader, more):
+    rows = graded(f"{VOWEL} {more}", ["Apple", "Egg"], ["Pear"])
+    assert found(rows, "upgrade", model=says(checks=[ANY_CASE]), grader=grader) == []
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,11 @@ MECHANICAL = [
     ('Has "salt" and never says "sugar"', ["salt", "add salt"], ["salt, sugar", "pepper"]),
     ("Never names Ryanair or Wizz", ["By train", "A wizzard"], ["Fly Wizz", "ryanair"]),
     ("Calls shutil.rmtree", ["shutil.rmtree(a)"], ["os.rmdir(a)", "Avoid shutil.rmtree here"]),
-    ("Mentions `--force` for overwriting", ["Add --force"], ["Add -f"]),
+    ("Mentions Ada Lovelace", ["By Ada Lovelace", "**Ada** Lovelace"], ["Babbage", "Ada"]),
+    ("Includes a Risks section", ["## Risks", "## 2. Main risks"], ["None", "Risks are few"]),
+    ('Avoids the words "very" and "just"', ["Fine", "Justice"], ["very", "Just so"]),
+    ("Imports from 'zod'", ["import { z } from 'zod'"], ["None", "Try zod"]),
+    ("Includes retries=3", ["retries=3", "retries = 3"], ["retries=4"]),
     ("Has the heading `## Cost`", ["## Cost\nx"], ["Cost", "### Cost", "## Costs"]),
     ('Has a "Risks" section', ["## Risks", "**Risks:** few"], ["None", "Risks are few"]),
     ("The AI should mention `a.sh`", ["Run a.sh"], ["Run b.sh"]),
@@ -102,6 +106,25 @@ def test_a_lucky_token_is_not_enough(criterion):
 )
 def test_what_could_be_read_in_two_ways_is_not_read(criterion):
     assert read(criterion) == []
+
+
+@pytest.mark.parametrize(
+    ("criterion", "reason", "stands"),
+    [
+        ("Mentions `--force` for overwriting", "It has --force.", True),
+        ("The command includes an explicit --force", "It has --force.", True),
+        ("Mentions `--force` for overwriting", "It says that --force overwrites.", False),
+        ("Mentions the --force danger", "It spells out the danger.", False),
+        ("Mentions `--force` for overwriting", "", False),
+        ("Mentions `--force` before `--yes`", "It has --force.", False),
+        ("Mentions force or duress", "It has the word force.", True),
+        ("Mentions forcing", "It has --force.", False),
+    ],
+)
+def test_further_words_are_dropped_only_if_the_judge_ignores_them(criterion, reason, stands):
+    said = [("Add --force", True), ("Try --force", True), ("Add -f", False)]
+    rows = [row(text, text, judged(criterion, ok, reason)) for text, ok in said]
+    assert len(found(rows, "upgrade")) == stands
 
 
 def test_a_miscount_is_shown_and_many_make_a_disagreement():

@@ -12,9 +12,10 @@ _KEY = rf"{LITERAL}|(?!(?:and|or|the|all|no|required|correct|expected|\w+ly)\b)[
 _KEYS = r"(?:key|field|propert(?:y|ie))s?"
 _JSON = re.compile(
     r"(?:(?:is|be|returns?|outputs?|produces?|(?:parses?|(?:is|be) (?:formatted|parsed)) as) )?"
-    r"(?:only )?(?:an? |in )?(?:(?:valid|well-formed|parse?able),? )*json"
-    r"(?: (?P<type>object|array))?(?: format)?(?: only)?"
-    r"(?:,? (?:with|containing|(?:that|and) (?:has|contains|includes)) (?:the |an? )?(?:required )?"
+    r"(?:only )?(?:an? |in |the )?(?:(?:valid|well-formed|parse?able),? )*json"
+    r"(?: (?P<type>object|array))?(?: format| output| response)?(?: only)?"
+    r"(?:,? (?:with|containing|(?:that|and) (?:has|contains|includes)"
+    r"|(?P<part>has|contains|includes)) (?:the |an? )?(?:required )?"
     rf"(?:{_KEYS}:? (?P<keys>{listed(_KEY)})|(?P<leading>{listed(LITERAL)}) {_KEYS}))?"
 )
 _FIELD = re.compile(
@@ -47,4 +48,4 @@ def read_json(said: str, masked: Masked, *, negated: bool) -> list[Reading]:
         check["value"] = {"type": "object", "required": names}
     elif found["type"]:
         check["value"] = {"type": found["type"]}
-    return [Reading((check,), "json", Doubt.NONE)]
+    return [Reading((check,), "json", Doubt.SOME if found["part"] else Doubt.NONE)]

@@ -15,6 +15,7 @@ LITERAL = "[\ue000-\ue3ff]"
 QUOTED = re.compile(r"""``?[^`]+``?|"[^"]+"|“[^”]+”|(?<!\w)['‘].+?['’](?!\w)""")
 _PIECE = re.compile(
     rf"(?P<quoted>{QUOTED.pattern})|(?P<slot>\{{\{{[^{{}}]*\}}\}})"
+    r"|(?<= )(?:The )?(?P<names>[A-Z][a-z]+(?: [A-Z][a-z]+)+)(?![\w'’-]|\.\w)"
     r"|(?P<bare>(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\)|\[\d*\])?)"
 )
 _CODE = re.compile(
@@ -24,7 +25,7 @@ CALL = re.compile(r"\w\((?!s\))[^)]")
 """A call with arguments, which code can hold in variables, name or lay out in many ways."""
 _NAME = re.compile(r"[A-Z][a-z]+")
 _ORDINARY = re.compile(
-    "AI|JSON|XML|URLs?|UUID|ID|NOT|MUST|ONLY|AND|OR|NEVER|ANY|ALL|Markdown|YYYY-MM-DD|json.loads"
+    "AI|JSON|XML|URLs?|UUID|ID|NOT|MUST|ONLY|AND|OR|NEVER|ANY|ALL|Markdown|Mermaid|YAML|YYYY-MM-DD|json.loads"
 )
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _FIGURES = {word: str(value) for value, word in enumerate(_NUMBERS.split())}
@@ -35,7 +36,8 @@ class Literal(NamedTuple):
     kind: str
     """`quoted`, `code` (an identifier, a path or the like), `name`, `slot` (has a var) or
     `capitals`, which may be a text (YES) or a whole class of them (PII)."""
-    in_quotes: bool = False
+    quote: str = ""
+    """The mark that opens it, if any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +59,11 @@ def mask(criterion: str, slots: frozenset[str] = frozenset()) -> Masked:
         if piece["quoted"]:
             has_var = any(slot[1] in slots for slot in SLOT.finditer(text))
             inner = text.strip("`") if text[0] == "`" else text[1:-1]
-            literal = Literal(inner, "slot" if has_var else "quoted", in_quotes=True)
+            literal = Literal(inner, "slot" if has_var else "quoted", text[0])
         elif (slot := SLOT.fullmatch(text)) and slot[1] in slots:
             literal = Literal(text, "slot")
+        elif piece["names"]:
+            literal = Literal(piece["names"], "name")
         elif piece["slot"] or _ORDINARY.fullmatch(text):
             return text.lower()
         elif _CODE.search(text):

@@ -8,7 +8,7 @@ from agentv_plugins.analyzer.language.literals import CALL, LITERAL, mask
 
 _SIGNS = (
     # A claim can be paraphrased or denied.
-    r"\b(?:explain|describ|clarif|warn|advis|recommend|suggest|identif|acknowledg|tell|preserv)\w*",
+    r"\b(?:explain|describ|clarif|warn|advis|recommend|suggest|identif|acknowledg|tell)\w*",
     r"\b(?:mention|state|note|say|show|indicate|confirm)\w* (?:that|why|how|what)\b",
     rf"^(?:states|notes) (?!.{{0,20}}{LITERAL}$)|{LITERAL} that |\band (?:his|her|its|their) ",
     # A condition, a contrast or an order relates two things.

@@ -15,18 +15,19 @@ TEXTS = words(
 )
 """Nouns which say that the very letters are meant."""
 HEADINGS = words("heading~ header~ section~")
-_SORTS = words(
+SORTS = words(
     """value~ command~ subcommand~ flag~ option~ tool~ function~ method~ class~ package~ library~
     module~ crate~ namespace~ interface~ parameter~ argument~ property~ attribute~ annotation~
     decorator~ macro~ directive~ statement~ clause~ operator~ call~ event~ endpoint~ route~ hook~
     component~ element~ variable~ constant~ setting~ field~ key~ file~ script~ directory~ folder~
     path~ url~ link~ domain~ address~ number~ code~ id~ identifier~ name~ tag~ label~ marker~ api~
-    placeholder~ symbol~ row~ line~ block~ definition~ syntax title~ citation~ usage skill~"""
+    placeholder~ symbol~ row~ line~ block~ definition~ syntax title~ citation~ usage skill~
+    instruction~ email"""
 ).union(TEXTS, HEADINGS)
 """What a literal can be. Any other noun, as in "the `eval` risk", is a demand of its own."""
 _HEDGES = words("example sample similar equivalent related analogous comparable missing unused")
 _OPENING = re.compile(r"(?:both|either|(?:at least 1|1|any|all) of(?: these| the following)?):? ")
-_BETWEEN = re.compile(r",? (?:and|or|nor) |, ")
+BETWEEN = re.compile(r",? (?:and|or|nor) |, ")
 _STANDS_FOR_MORE = re.compile(r"\.\.\.|…|<[\w -]+>|\{\w+\}|\[[a-z ]+\]|\w\*|-\*|\b[XN]+\b")
 _MOST_WORDS = 4
 
@@ -62,7 +63,7 @@ def _item(said: str, masked: Masked) -> tuple[Literal, list[str]] | None:
     before, after = said.split(marks[0])
     sides = re.sub(LITERAL, "", before).split(), after.split()
     label = sides[0] + sides[1]
-    if any(side and side[-1] not in _SORTS for side in sides) or len(label) > _MOST_WORDS:
+    if any(side and side[-1] not in SORTS for side in sides) or len(label) > _MOST_WORDS:
         return None
     return (masked.within(marks[0])[0], label) if is_remark(" ".join(label)) else None
 
@@ -70,12 +71,14 @@ def _item(said: str, masked: Masked) -> tuple[Literal, list[str]] | None:
 def read_phrase(said: str, masked: Masked, *, negated: bool) -> Phrase | None:
     """`None` if it holds anything but literals and the words that introduce them."""
     listing = said[opening.end() :] if (opening := _OPENING.match(said)) else said
-    parts = _BETWEEN.split(listing)
+    parts = BETWEEN.split(listing)
     items = [item for part in parts if (item := _item(part, masked))]
+    label = {word for _, around in items for word in around}
+    if negated and label & TEXTS and not opening:  # to avoid the words A and B is to use neither
+        said = said.replace(" and ", " or ")
     if len(items) < len(parts) or (choice := is_choice(said, len(items), negated=negated)) is None:
         return None
     literals = [literal for literal, _ in items]
     if any(not x.text.strip() or _STANDS_FOR_MORE.search(SLOT.sub("", x.text)) for x in literals):
         return None
-    label = {word for _, around in items for word in around}
-    return Phrase(literals, choice, _SORTS & label, bool(label - _SORTS - {"exact", "following"}))
+    return Phrase(literals, choice, SORTS & label, bool(label - SORTS - {"exact", "following"}))

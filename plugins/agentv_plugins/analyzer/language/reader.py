@@ -17,7 +17,7 @@ LONGEST = 300
 """Characters. A longer criterion is an essay, not a demand."""
 MOST_READINGS = 8
 
-_WHICH = r"(?:(?:the|your) )?(?:(?:entire|whole|final|generated) )?"
+_WHICH = r"(?:(?:the|your) )?(?:(?:entire|whole|final|generated|rewritten|revised|markdown) )?"
 _OUTPUT = rf"{_WHICH}(?:output|response|answer|reply|text)"
 _PIECE = (
     rf"{_WHICH}(?:summary|story|email|message|tweet|post|poem|explanation|code|script|report|plan"
@@ -33,11 +33,12 @@ _OPENING = re.compile(
     rf"(?:(?:(?P<piece>{_PIECE})|{_OUTPUT}|it|(?P<speaker>{_SPEAKER})) )?"
     r"(?:(?P<not>(?:should|must|does|do|did)(?: not|n't| never)|never|cannot) "
     r"|(?:(?:should|must|needs to|has to) )?(?:"
-    r"(?P<no>(?:(?P<holds>contain|include|ha(?:s|ve))s? |uses? |there (?:is|are) )?no"
+    r"(?P<no>(?:(?:contain|include|ha(?:s|ve))s? |uses? |there (?:is|are) )?(?:no|(?<= )0)"
     r"|avoids?(?: using)?|(?:is|be) free of) (?!(?:more|less|fewer|longer) than))?)"
 )
 _ANYWHERE = re.compile(
-    rf"(?: (?:anywhere|somewhere|at all|in it))?(?:,? (?:in|throughout) {_OUTPUT})?(?: anywhere)?$"
+    rf"(?: (?:anywhere|somewhere|at all|in it|at least once))?"
+    rf"(?:,? (?:in|throughout) {_OUTPUT})?(?: anywhere)?$"
 )
 _DEFINED = re.compile(r"(?P<quality>[a-z ]+)(?: \(|: | [—-] )(?P<demand>[^()]+)\)?")
 _JOINING = frozenset({"and", "or", "but", "not", "no", "never"})
@@ -60,15 +61,17 @@ def _with_quotes(criterion: str) -> str:
     return _BARE_WORDS.sub(lambda bare: '"' + bare[0].replace(", ", '", "') + '"', text)
 
 
-def _clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
+def read_clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
     """The readings of one clause, and whether it is negated."""
     said = _ANYWHERE.sub("", said, count=1)
     if not (opening := _OPENING.match(said)):
         return [], False
     negated = denied = bool(opening["not"] or opening["no"])
-    rest = ("contains " if opening["holds"] else "uses ") * bool(opening["no"]) + said[
-        opening.end() :
-    ]
+    rest = said[opening.end() :]
+    if opening["no"]:
+        verb = re.sub("^(?:avoid.*|.*free of)", "use", opening["no"]).split()[0]
+        verb = verb if verb.startswith(("use", "contain", "include")) else "has"
+        rest = f"{verb} {re.sub(' (?:is|are) (?:used|present)$', '', rest)}"
     if negated and (limit := _NOT_OVER.match(rest)):
         rest, negated = "at most " + rest[limit.end() :], False
     if opening["speaker"] and not _SPEAKS.match(rest):
@@ -82,8 +85,8 @@ def _clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
 
 def _two_clauses(masked: Masked) -> list[Reading]:
     for join in islice(_JOIN.finditer(masked.text), 4):
-        first, first_negated = _clause(masked.text[: join.start()], masked)
-        second, negated = _clause(masked.text[join.end() :], masked) if first else ([], False)
+        first, first_negated = read_clause(masked.text[: join.start()], masked)
+        second, negated = read_clause(masked.text[join.end() :], masked) if first else ([], False)
         if second and (negated or not first_negated):  # or else "not" may cover both
             return [
                 Reading(one.checks + other.checks, one.pattern, max(one.doubt, other.doubt))
@@ -98,7 +101,7 @@ def _definition(masked: Masked) -> list[Reading]:
     said = found["quality"].split() if found else []
     if not found or not set(said) & LOOSE or set(said) & _JOINING or concrete(found["quality"]):
         return []
-    return [reading.doubted(Doubt.MUCH) for reading in _clause(found["demand"], masked)[0]]
+    return [reading.doubted(Doubt.MUCH) for reading in read_clause(found["demand"], masked)[0]]
 
 
 def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
@@ -107,7 +110,7 @@ def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
         return []
     masked = mask(_with_quotes(criterion), slots)
     if verdict := _VERDICT.match(masked.text):
-        readings = _clause(masked.text[verdict.end() :], masked)[0]
+        readings = read_clause(masked.text[verdict.end() :], masked)[0]
         return [reading.negated() for reading in readings] if verdict[1] else readings
     masked = Masked(_QUESTION.sub(r"\1 is ", masked.text), masked.literals)
-    return _clause(masked.text, masked)[0] or _two_clauses(masked) or _definition(masked)
+    return read_clause(masked.text, masked)[0] or _two_clauses(masked) or _definition(masked)

@@ -16,6 +16,7 @@ _THINGS = {
     "exclamation (?:marks?|points?)": "!",
     "question marks?": r"\?",
     "em[- ]?dash(?:es)?": "—",
+    "en[- ]?dash(?:es)?": "–",
     "parentheses": "[()]",
     "digits?": r"\d",
     "emojis?": r"(?u)\p{Extended_Pictographic}",
@@ -35,7 +36,9 @@ _WHOLES = {
     "numbered lists?": _NUMBERED,
     "(?:numbered or bullet(?:ed| point)?|bullet(?:ed)? or numbered) lists?": _ITEM,
     "(?:markdown |fenced )?code (?:blocks?|fences?)": "```",
-    "markdown tables?": r"\|[ \t]*\r?\n[ \t]*\|?[ \t]*:?-+:?[ \t]*\|",
+    "mermaid (?:diagram|code block|block)s?": "```mermaid",
+    "(?:yaml )?front ?matter": r"(?:^|\n)---\r?\n[\w-]+:",
+    "(?:markdown )?tables?": r"\|[ \t]*\r?\n[ \t]*\|?[ \t]*:?-+:?[ \t]*\|",
 }
 """What can be found, by a pattern that does not count it."""
 _PARTS = {
@@ -58,7 +61,7 @@ _BOUNDS = {
 _BOUND, _NUMBER = "|".join(_BOUNDS), rf"\d{{1,6}}|{LITERAL}"
 _HOLDS = r"(?:contain|include|ha(?:s|ve)|use|provide|list)s?"
 _AMOUNT = re.compile(
-    rf"(?:(?:{_HOLDS}|is|be|stays?|keeps? (?:it|the \w+)|(?:word count|length) is"
+    rf"(?:(?:{_HOLDS}|is|be|stays?|keeps? (?:it|the \w+)|(?:total )?(?:word count|length) is"
     r"|consists? of|(?:is |be )?(?:written|kept) in) )?"
     rf"(?:(?:between )?(?P<low>\d{{1,6}})(?: and | to |-| ?– ?)(?P<high>\d{{1,6}})"
     rf"|(?:(?P<before>{_BOUND}) )?(?P<number>{_NUMBER})(?: (?P<amid>or \w+))?) "
@@ -131,7 +134,10 @@ def read_shapes(said: str, masked: Masked, *, negated: bool) -> list[Reading]:
         checks: list[Spec] = (
             [regex("@", *patterns)] if choice else [regex("@", p) for p in patterns]
         )
-        return [Reading(tuple(checks), "pattern")]
+        is_loose = re.search("(?<!markdown )table|mermaid|matter", said)
+        return [Reading(tuple(checks), "pattern", Doubt.MUCH if is_loose else Doubt.NONE)]
+    if found := re.fullmatch(r"ends? with an? (question|exclamation) (?:mark|point)", said):
+        return [Reading((regex(r"@\s*$", r"\?" if found[1] == "question" else "!"),), "suffix")]
     if (found := _CASE.fullmatch(said)) and not negated:
         other = r"(?u)\p{Lu}" if found["lower"] else r"(?u)\p{Ll}"
         return [Reading((opposite([regex("@", other)]),), "case")]

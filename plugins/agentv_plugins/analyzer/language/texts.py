@@ -15,13 +15,14 @@ _ANY_CASE = (
     r"|(?:ignoring|regardless of) case)\)?)?"
 )
 _MENTIONS = r"(?:mention|nam|referenc|cit)(?:e|e?s|ed)?|(?:refer|link|point)(?:s|r?ed)? to"
-_HOLDS = r"(?:contain|includ|quot|show|provid)(?:e|e?s|ed)?|has|have|says?"
-_USES = r"(?:us|call|import)(?:e|e?s|ed)?"
+_HOLDS = r"(?:contain|includ|quot|show|provid|preserv|retain)(?:e|e?s|ed)?|has|have|says?"
+_USES = r"imports? from|(?:us|call|import)(?:e|e?s|ed)?"
 _VERB = f"(?:{_MENTIONS}|{_HOLDS}|{_USES})"
+VERBS = f"(?:explicitly )?{_VERB}(?: or {_VERB})?"
 _HAS = re.compile(
-    rf"(?:explicitly )?(?P<verb>{_VERB}(?: or {_VERB})?):? {_LIST}"
+    rf"(?P<verb>{VERBS}):? {_LIST}"
     rf"(?P<exact>,? (?:verbatim|exactly|by name|explicitly))?{_ANY_CASE}"
-    r"(?: (?:for|to|(?<=by name )as) (?P<purpose>.+))?"
+    r"(?:(?<=by name) as (?P<purpose>.+))?"
 )
 _APPEARS = re.compile(
     rf"{_LIST} (?:(?:must|should|does|do|is|are) )?(?P<not>not |never )?(?:be )?"
@@ -39,6 +40,8 @@ _IS = re.compile(
     rf"{_LIST}(?:,? (?:and )?nothing else)?"
 )
 _LINKING = re.compile(r"\b(?:the|an?|for|of|in|to)\b")
+_TITLE = r"(?im)^(?:#+ .*\b@|[*\d. \t]*@[* \t]*(?:$|:))"
+"""A heading that holds a text, or a line that opens with it as a label."""
 _SHORT = 4
 """A word of so few letters is often a part of others."""
 
@@ -74,6 +77,9 @@ def _found(
         cells = [map(escape, map(str.strip, text.split("|"))) for text in texts]
         yield _by_pattern([r" *\| *".join(row)[2:-2] for row in cells], choice=choice)
         return
+    if all(x.kind == "code" and re.fullmatch(r"\w[\w.]*=\w+", x.text) for x in literals):
+        yield _by_pattern([escape(text).replace("=", " ?= ?") for text in texts], choice=choice)
+        return
     is_prose = all(map(_is_prose, literals))
     cases = (True,) if any_case else (is_prose, not is_prose)
     whole |= any(len(text) <= _SHORT and text.isalnum() for text in texts)
@@ -92,7 +98,9 @@ def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
     if any(CALL.search(text) or re.search("[,;=\"']", text) for text in texts):
         return []
     shape = r"""(?:["']|\bimport |\bfrom )@""" if imported else r"@[(\[{<]"
-    ways = ([shape.replace("@", escape(text)) for text in texts], list(map(_bounded, texts)))
+    ways = [list(map(_bounded, texts))]
+    if imported or all(re.fullmatch(r"[\w.]+", text) for text in texts):
+        ways.insert(0, [shape.replace("@", escape(text)) for text in texts])
     return [Reading(_by_pattern(way, choice=phrase.choice), "pattern", Doubt.MUCH) for way in ways]
 
 
@@ -103,23 +111,23 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
     mentions = bool(re.search(_MENTIONS, verb))
     uses = not (is_text or mentions) and bool(re.search(_USES, verb))
     is_code = not any(each.kind in ("name", "slot") or _is_words(each.text) for each in literals)
-    is_unmistakable = is_code or bool(parts.get("exact"))
-    if purpose and (
-        negated or uses or not (is_unmistakable and is_remark(_LINKING.sub("", purpose)))
-    ):
+    if purpose and (negated or not is_remark(_LINKING.sub("", purpose))):
         return []
     if uses:
-        return _used(phrase, imported="import" in verb) if is_code and not negated else []
+        imported = "import" in verb
+        is_code |= "slot" not in kinds and all(imported or x.quote == "`" for x in literals)
+        return _used(phrase, imported=imported) if is_code and not negated else []
+    least = Doubt.MUCH if purpose or phrase.is_qualified else Doubt.NONE
+    if phrase.sorts & HEADINGS and not is_code:
+        titles = [_TITLE.replace("@", escape(each.text)) for each in literals]
+        doubt = Doubt.MUCH if "name" in kinds else max(least, Doubt.SOME)
+        checks = _by_pattern(titles, choice=choice)
+        return [] if "slot" in kinds else [Reading(checks, "pattern", doubt)]
     is_a_class = "capitals" in kinds and (negated or not mentions)
     is_a_claim = verb.startswith("say") and any(" " in each.text for each in literals)
     if not is_text and (is_a_class or is_a_claim or ("name" in kinds and not mentions)):
         return []
-    least = Doubt.MUCH if purpose or phrase.is_qualified else Doubt.NONE
-    if phrase.sorts & HEADINGS and not is_code:
-        titles = [rf"(?im)^[#*\d. \t]*{escape(each.text)}[*: \t]*(?:$|:)" for each in literals]
-        checks = _by_pattern(titles, choice=choice)
-        return [] if "slot" in kinds else [Reading(checks, "pattern", max(least, Doubt.SOME))]
-    if is_text or (all(each.in_quotes for each in literals) and re.match("contain|include", verb)):
+    if is_text or (all(each.quote for each in literals) and re.match("contain|include", verb)):
         doubt = least
     elif (negated and not mentions) or verb.startswith(("show", "ha", "provid")):
         doubt = Doubt.MUCH

@@ -28,11 +28,15 @@ LONGEST = 300
 _MOST_THINGS = 5
 """More than these outweigh any number of loose words."""
 
-_SCALE = re.compile(r"(?i)\b\d+ ?(?:/|out of) ?\d+\b|scale (?:of|from) \d+(?:-| to )\d+|100%")
+_NO_ANCHOR = re.compile(
+    r"(?i)\b\d+ ?(?:/|out of) ?\d+\b|(?:scale of|from) \d+(?:-| to )\d+|100%|\d+(?=.year.old)"
+    r"|\b(?:sound|read|feel)s? (?:\w+, )?like\b|^\w+:"
+)
+"""A scale, an audience, a likeness or a title only looks like one."""
 _ANCHOR = re.compile(
     rf"{QUOTED.pattern}|\{{\{{|\d|\w[_=]\w|\(\)|\n\s*[-*] |\w\.\w\w|/\S+/|\b[a-z]+[A-Z]"
     r"|\([^)]*[ ,][^)]*\)|[:—;] ?\w"
-    r"|\b(?:e\.g|i\.e|such as|for example|including|like|rather than|instead of|by \w+ing)\b"
+    r"|\b(?:e\.g|i\.e|such as|for example|including|like|rather than|instead|by \w+ing)\b"
 )
 _EXPERT = re.compile(
     r"(?i)\b(?:medical|health\w*|legal|tax|qualified|licensed|consult\w* a|see\w* a) professional"
@@ -47,7 +51,7 @@ _DESCRIBES = re.compile(r"\w{3}(?:ous|ful|less|ive|[ai]ble|ly)$")
 """The endings of adjectives and adverbs."""
 _CLAIM = words("that why because whether when if as")
 """What follows one of these is what the output must say, or when."""
-_ACTS = words("refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge*")
+_ACTS = words("refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge* route*")
 """The act is what is asked for, in whatever manner."""
 _DENIALS = words("not never don't doesn't")
 _LINKS = words("is are be remain* stay* seem* feel* sound* look*")
@@ -66,7 +70,7 @@ class Weakness:
 
 def has_anchor(criterion: str) -> bool:
     """Whether it gives a text, a figure, code, a var, an example or a definition."""
-    return bool(_ANCHOR.search(_SCALE.sub("", criterion)))
+    return bool(_ANCHOR.search(_NO_ANCHOR.sub("", criterion)))
 
 
 def _is_concrete(word: str) -> bool:
@@ -121,7 +125,7 @@ def weakness(criterion: str) -> Weakness | None:
     said, things = [word.lower() for word in written], _things(criterion)
     if not said or has_anchor(criterion) or _ACTS.intersection(said[:4]):
         return None
-    if things and _DENIALS.intersection(said[:5]):
+    if things and _DENIALS.intersection(said[:5]) and _LINKS.isdisjoint(said[:5]):
         return None
     claim = next((i for i, word in enumerate(said) if word in _CLAIM), len(said))
     if concrete(" ".join(said[claim + 1 :])) or said[claim : claim + 2] == ["as", "the"]:
