@@ -37,8 +37,6 @@ from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case, Test
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from agentv_core.analysis import Analysis
     from agentv_core.running.evaluation import Evaluation
     from agentv_core.running.options import RunOptions
@@ -170,7 +168,7 @@ def agentv_analyze(source: object, options: Mapping[str, Any]) -> Awaitable[Anal
 @hookspec(firstresult=True)
 def agentv_regrade(
     run: Run, suites: Sequence[Any], loading: LoadOptions, options: RunOptions
-) -> AbstractContextManager[Evaluation] | None:
+) -> Evaluation | None:
     """Plan the grading of a run's outputs by these suites, or with none, by its stored checks."""
 
 

@@ -177,16 +177,18 @@ class Run:
         path = self._own_file
         if path == self.path:
             self.problems = []
+        # It is held open, so that the places stay true if resuming the run replaces the file.
+        self._skimmed = path.open("rb")
+        weakref.finalize(self, self._skimmed.close)
         return _placed_rows(path, self.problems.append, skim_row)
 
-    def row_at(self, place: int) -> EvaluationResult:
-        """The whole row at a place that `skim` gave."""
-        with self._own_file.open("rb") as lines:
-            lines.seek(place)
-            try:
-                return read_row(_content(lines.readline()))
-            except ValueError:
-                raise AgentVError(f"{self.path} has a damaged row at byte {place}") from None
+    def row_at(self, place: int, *, whole: bool = True) -> EvaluationResult:
+        """The row at a place that the last `skim` gave. Unless `whole`, it is as `skim` gave it."""
+        self._skimmed.seek(place)
+        try:
+            return (read_row if whole else skim_row)(_content(self._skimmed.readline()))
+        except ValueError:
+            raise AgentVError(f"{self.path} has a damaged row at byte {place}") from None
 
     @cached_property
     def _own_file(self) -> Path:

@@ -76,6 +76,8 @@ class Suite:
         }
         if given.get("economy"):  # a derived metric would take a skipped score for 0
             defaults["economy"] = "batch" if self.derive else "skip"
+        if defaults.get("repeat") == 1:  # as if unset, which saves a copy of every test
+            del defaults["repeat"]
         tests = self.named_tests() if keyed else (("", test) for test in self._walk())
         links = Links()
         for index, (name, written) in enumerate(tests):

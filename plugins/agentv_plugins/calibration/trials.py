@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -48,22 +48,22 @@ async def trial(
         options = {**options, "run_dir": Path(scratch, "run"), "outputs": ()}
         kept: list[str] = []
         loading = LoadOptions(judge=judge, warn=kept.append)
-        with _regrading(Run(sample), [], loading, options) as evaluation:
-            if not (kept and (suites := suites_of(run))):
-                yield await evaluation.run(), kept
-                return
+        evaluation = _regrading(Run(sample), [], loading, options)
+        if not (kept and (suites := suites_of(run))):
+            yield await evaluation.run(), kept
+            return
         wanted = {(row.test_id, row.target, row.prompt_label, row.repeat) for row in rows}
         options["select"] = lambda c: (
             (c.test_id, c.target.label, c.prompt.label, c.repeat) in wanted
         )
-        with _regrading(run, suites, LoadOptions(judge=judge, warn=_ignore), options) as evaluation:
-            yield await evaluation.run(), []
+        loading = LoadOptions(judge=judge, warn=_ignore)
+        yield await _regrading(run, suites, loading, options).run(), []
 
 
 def _regrading(
     run: Run, suites: Sequence[str], loading: LoadOptions, options: RunOptions
-) -> AbstractContextManager[Evaluation]:
-    found: AbstractContextManager[Evaluation] = registry.require(
+) -> Evaluation:
+    found: Evaluation = registry.require(
         "regrade", run=run, suites=suites, loading=loading, options=options
     )
     return found

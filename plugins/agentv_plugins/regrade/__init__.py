@@ -9,7 +9,6 @@ from agentv_plugins.toolkit.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from contextlib import AbstractContextManager
 
     from agentv_core import Evaluation, LoadOptions, Run, RunOptions
     from agentv_plugins.regrade.api import aregrade, regrade
@@ -21,7 +20,7 @@ __getattr__ = lazy_exports(__name__, aregrade="api", regrade="api")
 @hookimpl
 def agentv_regrade(
     run: Run, suites: Sequence[Any], loading: LoadOptions, options: RunOptions
-) -> AbstractContextManager[Evaluation]:
+) -> Evaluation:
     from agentv_plugins.regrade.planning import regrading
 
     return regrading(run, suites, loading, options)

@@ -30,8 +30,7 @@ async def aregrade(
     if not sources and any(each.path for each in earlier.summary.suites):
         warnings.warn("the suite is not at hand, so the stored checks are used", stacklevel=1)
     given = LoadOptions(targets=_listed(target), judge=judge, overrides={"embedder": embedder})
-    with regrading(earlier, sources, given, options) as evaluation:
-        return await evaluation.run()
+    return await regrading(earlier, sources, given, options).run()
 
 
 def regrade(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,19 +43,16 @@ def command(
     run are put to the judge that --grader names, and every other verdict is kept.
     """
     labels = flags.pop("labels")
-    with ExitStack() as stack:
-        with Evaluation.preparing(flags["outputs"]):
-            if source:
-                track_file(source)  # so that no report takes its place
-            with reporting_on(source) as run:
-                judge = provider_from_here(flags.pop("judge"))
-                overrides = {"embedder": provider_from_here(flags.pop("embedder"))}
-            if named := [*suites, *config] or suites_of(run):
-                click.echo(f"Grading with {', '.join(named)}", err=True)
-            else:
-                click.echo("The suite is not at hand, so the stored checks are used", err=True)
-            given = LoadOptions(judge=judge, overrides=overrides, warn=warn)
-            evaluation = stack.enter_context(regrading(run, named, given, run_options(flags)))
-        run_and_exit(
-            evaluation, partial(remember, flags={**saved_flags(run), "suites": named}), labels
-        )
+    with Evaluation.preparing(flags["outputs"]):
+        if source:
+            track_file(source)  # so that no report takes its place
+        with reporting_on(source) as run:
+            judge = provider_from_here(flags.pop("judge"))
+            overrides = {"embedder": provider_from_here(flags.pop("embedder"))}
+        if named := [*suites, *config] or suites_of(run):
+            click.echo(f"Grading with {', '.join(named)}", err=True)
+        else:
+            click.echo("The suite is not at hand, so the stored checks are used", err=True)
+        given = LoadOptions(judge=judge, overrides=overrides, warn=warn)
+        evaluation = regrading(run, named, given, run_options(flags))
+    run_and_exit(evaluation, partial(remember, flags={**saved_flags(run), "suites": named}), labels)

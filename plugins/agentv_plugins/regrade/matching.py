@@ -116,7 +116,7 @@ class MatchedSuites:
         cases = (repeats for own in stored.tests.values() for repeats in own.values())
         if unused := [at for repeats in cases for at in repeats.values() if at not in matched]:
             self.has_edited_tests = bool(new)
-            names = {clip(stored.row(offset).test_id, 40): None for offset in unused}
+            names = {clip(stored.run.row_at(offset).test_id, 40): None for offset in unused}
             warn(
                 f"left out: {counted(len(unused), 'stored output')} ({some_of(list(names))}), "
                 "whose test was removed, or changed in vars or prompt"
@@ -125,7 +125,9 @@ class MatchedSuites:
     def replay(self, case: Case) -> Response | EvaluationResult | NoVerdictError | None:
         if (offset := self._stored.find(case)) is None:
             return NoVerdictError(_CHANGED)
-        row = self._stored.row(offset)
+        row = self._stored.run.row_at(offset, whole=False)
+        if row.masked or row.error or case.test.follow:  # only these need their old verdicts
+            row = self._stored.run.row_at(offset)
         case.repeats = row.repeats or case.repeats
         if case.test.output is not None:  # the test's own output, which may have been edited
             return None

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
 
 from agentv_core import (
     Case,
@@ -24,10 +21,10 @@ Repeats = dict[int, int]
 
 
 def _names(
-    where: Case | EvaluationResult, label: str, target: str, text: str, variables: Mapping[str, Any]
+    where: Case | EvaluationResult, label: str, target: str, text: str, variables: str
 ) -> list[Name]:
     """From the most exact to the loosest: a test may have been renamed, or its provider edited."""
-    asked = (target, text, to_json(variables))
+    asked = (target, text, variables)
     keys = [where.input_key, asked] if where.input_key else [asked]
     place = (where.suite, where.test_id, label)
     owners = ((place, where.test_key), place, where.test_id, None)
@@ -39,8 +36,8 @@ def _by_id(test_id: str, target: str) -> Name:
     return ("id", test_id, target)
 
 
-def _place(test_id: str, target: str, label: str, variables: Mapping[str, Any] | None) -> Name:
-    return ("place", test_id, target, label, None if variables is None else to_json(variables))
+def _place(test_id: str, target: str, label: str, variables: str | None) -> Name:
+    return ("place", test_id, target, label, variables)
 
 
 def _has_thinking(text: str) -> bool:
@@ -63,27 +60,27 @@ class StoredOutputs:
         """Those with an output that is not the reply as it came."""
         self.repeats = 1
         self._offsets: dict[int, int] = {}
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
-        for row in run:
-            self._add(row)
+        self._found: dict[int, int | None] = {}
+        """What `find` has answered, since each case is walked more than once."""
+        for offset, row in run.skim():
+            self._add(offset, row)
 
-    def _add(self, row: EvaluationResult) -> None:
-        offset = self._spool.tell()
-        self._spool.write(row.to_line())
+    def _add(self, offset: int, row: EvaluationResult) -> None:
         self.repeats = max(self.repeats, row.repeat + 1)
         self.targets[row.suite][row.target] = None
-        if row.subscores and _has_thinking(row.output):
+        if _has_thinking(row.output) and self.run.row_at(offset).subscores:
             self.showing_thinking.add(row.target)
         if row.raw_output is not None and row.output != row.response().text:
             self.rewritten.add(row.target)
-        names = _names(row, row.prompt_label, row.target, row.prompt or "", row.vars)
+        variables = to_json(row.vars)
+        names = _names(row, row.prompt_label, row.target, row.prompt or "", variables)
         tests, name = self.tests[row.suite], hash(names[0])
         if row.repeat in tests.get(name, ()):  # the suite has the same test twice
             name = hash((name, offset))
         tests.setdefault(name, {})[row.repeat] = offset
         if not row.prompt and not row.input_key:
             names = [*names[:-1], _by_id(row.test_id, row.target)]
-        names += [_place(row.test_id, row.target, row.prompt_label, v) for v in (None, row.vars)]
+        names += [_place(row.test_id, row.target, row.prompt_label, v) for v in (None, variables)]
         for each in names:
             self._offsets.setdefault(hash((each, row.repeat)), offset)
 
@@ -92,13 +89,14 @@ class StoredOutputs:
         """Those of all the run's targets."""
         return list({label: None for own in self.targets.values() for label in own})
 
-    def row(self, offset: int) -> EvaluationResult:
-        self._spool.seek(offset)
-        return EvaluationResult.model_validate_json(self._spool.readline())
-
     def find(self, case: Case) -> int | None:
         """The offset of the row that answers the case."""
-        text, variables = redact(case.prompt.text), redact(dict(case.test.vars))
+        if (key := hash((case.key, case.repeat))) not in self._found:
+            self._found[key] = self._search(case)
+        return self._found[key]
+
+    def _search(self, case: Case) -> int | None:
+        text, variables = redact(case.prompt.text), to_json(redact(dict(case.test.vars)))
         target, label = case.target.label, case.prompt.label
         names = _names(case, label, target, text, variables)
         if len(case.test.prompts) == 1:
@@ -114,6 +112,3 @@ class StoredOutputs:
         """Whether the run had this case, if perhaps with another prompt."""
         place = _place(case.test_id, case.target.label, case.prompt.label, None)
         return hash((place, case.repeat)) in self._offsets or self.find(case) is not None
-
-    def close(self) -> None:
-        self._spool.close()

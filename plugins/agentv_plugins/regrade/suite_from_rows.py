@@ -48,7 +48,7 @@ class RowSuites:
         return suites
 
     def test(self, offsets: Repeats) -> Test:
-        rows = {repeat: self._stored.row(offset) for repeat, offset in offsets.items()}
+        rows = {repeat: self._stored.run.row_at(offset) for repeat, offset in offsets.items()}
         model = max(rows.values(), key=lambda row: len(row.subscores))
         alike = {n: row for n, row in rows.items() if len(row.subscores) == len(model.subscores)}
         trees = [alike.get(n, model).subscores for n in range(max(rows) + 1)]
@@ -85,7 +85,7 @@ class RowSuites:
     def replay(self, case: Case) -> Response | EvaluationResult:
         test = case.test
         assert isinstance(test, _StoredTest)
-        row = self._stored.row(test.offsets[case.repeat])
+        row = self._stored.run.row_at(test.offsets[case.repeat])
         case.repeats = row.repeats or case.repeats
         case.test_key, case.input_key = row.test_key, row.input_key
         case.test_index = case.test_index if row.test_index is None else row.test_index
