@@ -17,7 +17,7 @@ from agentv_plugins.calibration.observations import (
     of_checks,
 )
 from agentv_plugins.calibration.report import BAR, FEWEST_LABELS, Calibration, Disagreement
-from agentv_plugins.calibration.trials import find_judge, trial
+from agentv_plugins.calibration.trials import find_judges, trial
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.display.wording import counted
 from agentv_plugins.toolkit.labels.checks import is_judged
@@ -100,16 +100,16 @@ async def acalibrate(
                 "No label fits both runs. To grade the same outputs anew, use `agentv regrade`."
             )
     named = judges if isinstance(judges, (list, tuple)) else [judges]
-    for judge in [find_judge(run, each) for each in named if matches.labelled]:
-        async with trial(run, matches.labelled, judge, options) as (graded, kept):
-            again = given.match(graded, matches).labelled
-            lacks = [*kept, *caveats(graded)]
+    for name, judge in find_judges(run, named if matches.labelled else ()).items():
+        again, lacks = await trial(run, matches, judge, options)
         found = by_judge(again, of_checks(again)).get(judge.label, [])
-        scored[judge.label] = of_judge(judge.label, found, bar)
+        scored[name] = of_judge(judge.label, found, bar).model_copy(update={"name": name})
         errors = [each.reason for each in found if each.verdict is None]
-        problems += [f"{judge.label}: {clip(why, 300)}" for why in [*lacks, *errors[:1]]]
-        if not scored[judge.label].labelled:
-            obstacles.append(f"{judge.label} gave no verdict on a labelled output.")
+        problems += [f"{name}: {clip(why, 300)}" for why in [*lacks, *errors[:1]]]
+        if not found:
+            obstacles.append(f"{name} was not asked: no labelled check can be put to a new judge.")
+        elif not scored[name].labelled:
+            obstacles.append(f"{name} gave no verdict on a labelled output.")
 
     return Calibration(
         overall=overall,

@@ -47,7 +47,9 @@ def as_labelled(each: Labelled) -> Observation:
         return _of_check(each, each.check)
     row = each.row
     judged = [node for node in row.subscores if node.weight and is_judged(node)]
-    against = [node for node in row.subscores if node.weight and not node.satisfied]
+    against = [
+        node for node in row.subscores if node.weight and not (node.satisfied or node.skipped)
+    ]
     reason = "; ".join(filter(None, (node.reason for node in against or judged)))
     return Observation(each, None, row.passed if each.has_verdict else None, row.error or reason)
 
@@ -98,17 +100,17 @@ def _ballots(each: Observation) -> Iterator[tuple[str, Observation]]:
     assert each.check is not None
     panel = defaultdict(list)
     for vote in votes(each.check):
-        panel[vote.judge or vote.name if vote is not each.check else vote.judge].append(vote)
+        panel[vote.judge or UNNAMED].append(vote)
     for judge, own in panel.items():
         if len(panel) == 1:
-            yield judge or UNNAMED, each
+            yield judge, each
         elif error := next((vote.error for vote in own if vote.error), None):
-            yield judge or UNNAMED, Observation(each.source, each.check, None, error)
+            yield judge, Observation(each.source, each.check, None, error)
         else:
             passed = 2 * sum(vote.passed for vote in own) > len(own)
             reason = next(vote.reason or "" for vote in own if vote.passed == passed)
             verdict = passed != bool(each.check.negated)
-            yield judge or UNNAMED, Observation(each.source, each.check, verdict, reason)
+            yield judge, Observation(each.source, each.check, verdict, reason)
 
 
 def _sole_judge(row: EvaluationResult) -> str | None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentv_core import (
     Evaluation,
+    EvaluationResult,
     LoadOptions,
     Run,
     RunOptions,
@@ -18,46 +20,68 @@ from agentv_core import (
     registry,
 )
 from agentv_plugins.toolkit.commands.own_suites import suites_of
-from agentv_plugins.toolkit.labels.matching import Labelled
+from agentv_plugins.toolkit.display.reporting import caveats
+from agentv_plugins.toolkit.labels.matching import Labelled, Labels, Matches
+from agentv_plugins.toolkit.labels.reading import Label
 
 
-def find_judge(run: Run, given: object) -> Target:
-    """A name may be one that the run's suites define."""
-    if isinstance(given, str) and (suites := suites_of(run)):
-        given = load_suites(suites[0], LoadOptions(judge=given, warn=_ignore))[0].judge
-    return Scope().target(given)
+def find_judges(run: Run, given: Sequence[object]) -> dict[str, Target]:
+    """Each under a name of its own. Those that the run's suite defines can be given by name."""
+    scope = Scope()
+    if any(isinstance(each, str) for each in given) and (suites := suites_of(run)):
+        (suite,) = load_suites(suites[0], LoadOptions(judge=given[0], warn=_ignore))
+        scope = Scope(find_target=suite.find_target)
+    found, seen = {}, Counter[str]()
+    for judge in map(scope.target, given):
+        seen[judge.label] += 1
+        found[judge.label + f" #{seen[judge.label]}" * (seen[judge.label] > 1)] = judge
+    return found
 
 
 def _ignore(_: str) -> None:
     """The run has warned of its suites already, and only the labelled cases are wanted."""
 
 
-@asynccontextmanager
 async def trial(
-    run: Run, labelled: Sequence[Labelled], judge: Target, options: RunOptions
-) -> AsyncIterator[tuple[Run, list[str]]]:
-    """The labelled cases as `judge` grades them, and why any of their checks were not put to it.
-
-    The stored checks are used if they can be, since those are the ones that the run's judge was
-    given, and since they leave out any judge that a check names for itself.
-    """
-    rows = {each.case: each.row for each in labelled}.values()
+    run: Run, matches: Matches, judge: Target, options: RunOptions
+) -> tuple[list[Labelled], list[str]]:
+    """The labelled cases as `judge` grades them, and why any of their checks were not put to it."""
     with TemporaryDirectory(prefix="agentv-") as scratch:
-        sample = Path(scratch, "labelled.jsonl")
-        sample.write_bytes(b"".join(row.to_line() for row in rows))
-        options = {**options, "run_dir": Path(scratch, "run"), "outputs": ()}
-        kept: list[str] = []
-        loading = LoadOptions(judge=judge, warn=kept.append)
-        evaluation = _regrading(Run(sample), [], loading, options)
-        if not (kept and (suites := suites_of(run))):
-            yield await evaluation.run(), kept
-            return
-        wanted = {(row.test_id, row.target, row.prompt_label, row.repeat) for row in rows}
-        options["select"] = lambda c: (
-            (c.test_id, c.target.label, c.prompt.label, c.repeat) in wanted
-        )
-        loading = LoadOptions(judge=judge, warn=_ignore)
-        yield await _regrading(run, suites, loading, options).run(), []
+        rows = {each.case: each.row for each in matches.labelled}.values()
+        graded, kept = await _graded(run, rows, judge, options, Path(scratch))
+        again = Labels(map(_pinned, matches.labelled)).match(graded, matches)
+        return again.labelled, [*kept, *caveats(graded)]
+
+
+def _pinned(each: Labelled) -> Label:
+    row = each.row
+    return replace(
+        each.label,
+        suite=row.suite,
+        target=row.target,
+        prompt=row.prompt_label,
+        repeat=row.repeat,
+        output_hash=row.output_hash or "",
+    )
+
+
+async def _graded(
+    run: Run, rows: Collection[EvaluationResult], judge: Target, options: RunOptions, scratch: Path
+) -> tuple[Run, list[str]]:
+    """By the stored checks if they will do, and otherwise by the run's suites.
+
+    The stored ones are what the run's judge was asked, without any judge that they name.
+    """
+    sample = scratch / "labelled.jsonl"
+    sample.write_bytes(b"".join(row.to_line() for row in rows))
+    options = {**options, "run_dir": scratch / "run", "outputs": ()}
+    kept: list[str] = []
+    stored = _regrading(Run(sample), [], LoadOptions(judge=judge, warn=kept.append), options)
+    if not (kept and (suites := suites_of(run))):
+        return await stored.run(), kept
+    wanted = {(row.test_id, row.target, row.prompt_label, row.repeat) for row in rows}
+    options["select"] = lambda c: (c.test_id, c.target.label, c.prompt.label, c.repeat) in wanted
+    return await _regrading(run, suites, LoadOptions(judge=judge, warn=_ignore), options).run(), []
 
 
 def _regrading(

@@ -77,7 +77,7 @@ class CheckBuilder:
 
     def _build(self, nodes: list[SubScore], rows: Sequence[EvaluationResult]) -> Grader:
         node = nodes[0]
-        given, cls = node.parameters or {}, Scope.grader_class(node.type)
+        given, cls = _parameters(node), Scope.grader_class(node.type)
         if cls.runs_code or given.get("transform") or SCHEME in to_json(given):
             raise SuiteError("it needs the suite's code or files")
         if cls.compares:
@@ -116,10 +116,7 @@ class CheckBuilder:
         return Scope().grader({**spec, "required": False, "assert": checks})
 
     def _judged(self, node: SubScore, spec: dict[str, Any], row: EvaluationResult) -> Grader:
-        # A judge that the rows name is never called.
-        given = {
-            k: v for k, v in (node.parameters or {}).items() if k not in ("provider", "target")
-        }
+        given = _parameters(node)
         cls = Scope.grader_class(node.type)
         value = cls.model_fields.get("value")
         needs_rubric = cls.grades_criteria or (value and value.is_required())
@@ -139,6 +136,11 @@ class CheckBuilder:
         if not (check.describe_parts() or row.criteria or row.expected_output is not None):
             raise SuiteError("the results do not hold its rubric")
         return check
+
+
+def _parameters(node: SubScore) -> dict[str, Any]:
+    """A judge that the rows name is never called."""
+    return {k: v for k, v in (node.parameters or {}).items() if k not in ("provider", "target")}
 
 
 def _require_evidence(rows: Sequence[EvaluationResult]) -> None:

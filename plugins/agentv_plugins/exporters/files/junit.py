@@ -13,6 +13,7 @@ from tempfile import TemporaryFile
 from agentv_core import EvaluationResult, Exporter, Run, redact
 from agentv_plugins.toolkit.display.reporting import caveats, headline, remarks, replacing, title
 from agentv_plugins.toolkit.display.wording import case_name, column, printable, shortfalls
+from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 _LONGEST_OUTPUT = 20_000
 _TAGS = {"fail": "failure", "error": "error"}
@@ -51,8 +52,10 @@ class JUnit(Exporter):
             )
             file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
             file.write(f"<testsuites {figures}>\n  <testsuite {figures}>\n")
-            said = _attribute(f"{verdict}. {notes}".strip())
-            file.write(f'    <properties><property name="verdict" value="{said}"/></properties>\n')
+            said = [("verdict", f"{verdict}. {notes}".strip())]
+            said += [("corrected", rate.sentence) for rate in corrected_rates(run)]
+            listed = (f'<property name="{name}" value="{_attribute(v)}"/>' for name, v in said)
+            file.write(f"    <properties>{''.join(listed)}</properties>\n")
             cases.seek(0)
             shutil.copyfileobj(cases, file)
             file.write("  </testsuite>\n</testsuites>\n")

@@ -129,9 +129,9 @@ def _column_figures(column: Totals, whole: Totals) -> dict[str, str]:
 def _corrections(run: Run) -> str:
     if not (rates := corrected_rates(run)):
         return ""
-    head = _head("Target", "Judge's pass rate", "Corrected pass rate (95% interval)", "")
+    head = _head("Target", "Judge's pass rate", "Corrected pass rate (95% interval)")
     rows = [
-        (_cells(_text(c.label), wording.percent(c.judged), c.text, c.caveat or ""), 1)
+        (_cells(_text(c.label), wording.percent(c.judged), f"{c.text} {c.caveat or ''}".strip()), 1)
         for c in rates
     ]
     return _fitted([head, *rows], len(rates), "target")

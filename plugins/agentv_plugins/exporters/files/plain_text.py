@@ -7,6 +7,7 @@ from pathlib import Path
 from agentv_core import Exporter, Run, clip, redact
 from agentv_plugins.toolkit.display import spending, wording
 from agentv_plugins.toolkit.display.reporting import headline, remarks, replacing, title
+from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 
 class PlainText(Exporter):
@@ -34,3 +35,5 @@ class PlainText(Exporter):
                 }
                 said = ", ".join(f"{name} {text}" for name, text in figures.items() if text)
                 write(f"{column.label}: {said}")
+            for rate in corrected_rates(run):
+                write(rate.sentence)

@@ -18,13 +18,13 @@ def votes(check: SubScore) -> list[SubScore]:
     if check.aggregation == "majority" and any(
         each.type == check.type and each.asked_judge for each in members
     ):
-        return members
+        return [each for each in members if not each.skipped]
     return [check] if check.asked_judge else []
 
 
 def is_judged(check: SubScore) -> bool:
-    """Whether a judge had a part in it, at any depth."""
-    return any(node.asked_judge for node in check.walk())
+    """Whether a judge had a part in it at any depth, or would have had without `--economy`."""
+    return any(node.asked_judge or node.skipped for node in check.walk())
 
 
 def checks_in(nodes: Sequence[SubScore]) -> Iterator[SubScore]:
@@ -76,6 +76,8 @@ def deciding_check(nodes: Sequence[SubScore], threshold: float | None) -> SubSco
     if len(judged) != 1 or (node := judged[0]).weight < 0:
         return None
     if others and not (threshold is None and all(other.satisfied for other in others)):
+        return None
+    if node.skipped:
         return None
     if votes(node):
         return node

@@ -5,12 +5,10 @@ Most runs have no labels, so the modules that deal with them are imported only f
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentv_core import AgentVError, EvaluationResult, ResultLoader, Run
+from agentv_core import AgentVError, Run
 from agentv_plugins.toolkit.display.console import warn
 
 if TYPE_CHECKING:
@@ -27,30 +25,21 @@ class LabelledRun(Run):
     """A run with labels. Its reports give the corrected pass rates."""
 
     def __init__(self, run: Run, labels: Labels) -> None:
-        super().__init__(run.path)
+        from agentv_plugins.toolkit.labels.estimates import corrections
+
+        matches = labels.match(run)
+        corrected = corrections(run, matches)
+        vars(self).update(vars(run))
         self._run, self._labels_file = run, labels.file
-        self.summary = run.summary
-        self.matches = labels.match(run)
+        self.matches = matches
         """What became of each label."""
-
-    def rows(self) -> Iterator[EvaluationResult]:
-        rows = self._run.rows()
-        self.problems = self._run.problems
-        return rows
-
-    __iter__ = rows
+        self.corrected: list[Correction] = corrected
+        """The corrected pass rate of each target and prompt that has labels."""
 
     def require_not_input(self, path: Path) -> None:
         if self._labels_file and path.exists() and path.samefile(self._labels_file):
             raise AgentVError(f"{path} holds the labels; write to another file")
         self._run.require_not_input(path)
-
-    @cached_property
-    def corrected(self) -> list[Correction]:
-        """The corrected pass rate of each target and prompt that has labels."""
-        from agentv_plugins.toolkit.labels.estimates import corrections
-
-        return corrections(self, self.matches)
 
 
 def with_labels(run: Run, labels: Labels | None = None) -> Run:
@@ -67,9 +56,13 @@ def with_labels(run: Run, labels: Labels | None = None) -> Run:
 
 
 def _labels_in_tests(run: Run) -> Labels | None:
-    mark = f'"{COLUMN}'.encode()  # searching the bytes is far quicker than parsing the rows
-    if not (run.path.is_file() and any(mark in line for _, line in ResultLoader.lines(run.path))):
+    if not run.path.is_file():
         return None
+    mark = f'"{COLUMN}'.encode()  # searching the bytes is far quicker than parsing the rows
+    with run.path.open("rb") as file:
+        pieces = iter(lambda: file.read(2**16) + file.readline(), b"")
+        if not any(mark in piece for piece in pieces):
+            return None
     from agentv_plugins.toolkit.labels.matching import Labels
 
     return Labels.in_tests(run, COLUMN)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from math import sqrt
+from operator import itemgetter
 
 from agentv_core import EvaluationResult, Record, Run
 from agentv_plugins.toolkit.display.wording import bounds, counted, percent
 from agentv_plugins.toolkit.labels.checks import identity, implied_label
-from agentv_plugins.toolkit.labels.matching import Labelled, Matches
+from agentv_plugins.toolkit.labels.matching import Labelled, Matches, Verdicts
 from agentv_plugins.toolkit.labels.shares import Share, cluster_sizes, prediction_powered
 
 _PLAINLY = 3.0
@@ -44,19 +44,10 @@ class Correction(Record):
         interval = bounds(self.low, self.high)
         return f"{percent(self.value)} ({interval}, {counted(self.labelled, 'label')})"
 
-
-@dataclass(slots=True)
-class _Column:
-    passes: int = 0
-    tests: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """How many verdicts each test has."""
-    places: dict[tuple[str, str], tuple[str, int]] = field(default_factory=dict)
-    """Each test's suite, and its place in that."""
-
     @property
-    def judged(self) -> Share:
-        cases = self.tests.total()
-        return Share(self.passes / cases, cases**2 / sum(n**2 for n in self.tests.values()))
+    def sentence(self) -> str:
+        """All of it in one line."""
+        return f"{self.label}: corrected pass rate {self.text}. {self.caveat or ''}".strip()
 
 
 def corrections(run: Run, matches: Matches) -> list[Correction]:
@@ -64,15 +55,10 @@ def corrections(run: Run, matches: Matches) -> list[Correction]:
     samples = defaultdict(list)
     for passed, row in _case_labels(matches.labelled):
         samples[row.target, row.prompt_label].append((passed, row))
-    columns: dict[tuple[str, str], _Column] = defaultdict(_Column)
-    for row in run if samples else ():
-        if row.status in ("pass", "fail"):
-            column = columns[row.target, row.prompt_label]
-            column.passes += row.passed
-            column.tests[row.suite, row.test_id] += 1
-            column.places[row.suite, row.test_id] = row.suite, row.test_index or 0
     order = [(totals.target, totals.prompt_label) for totals in run.summary.columns]
-    return [_correction(samples[key], columns[key], matches) for key in order if key in samples]
+    return [
+        _correction(samples[key], matches.verdicts[key], matches) for key in order if key in samples
+    ]
 
 
 def _case_labels(labelled: Sequence[Labelled]) -> Iterator[tuple[bool, EvaluationResult]]:
@@ -88,18 +74,22 @@ def _case_labels(labelled: Sequence[Labelled]) -> Iterator[tuple[bool, Evaluatio
             yield passed, own[0].row
 
 
-def _correction(sample: Pairs, column: _Column, matches: Matches) -> Correction:
+def _correction(sample: Pairs, column: Verdicts, matches: Matches) -> Correction:
     sizes = cluster_sizes((row.suite, row.test_id) for _, row in sample)
     labelled = [(y, row.passed, size) for (y, row), size in zip(sample, sizes, strict=True)]
-    value, low, high = prediction_powered(labelled, column.judged)
+    value, low, high = prediction_powered(labelled, judged := column.passed())
     doubt = None
     if len(sample) < column.tests.total():
-        doubt = _skew(labelled, column) or _bunching(sample, column) or _attrition(sample, matches)
+        doubt = (
+            _skew(labelled, judged.value)
+            or _bunching(sample, column)
+            or _attrition(sample, matches)
+        )
     return Correction(
         target=sample[0][1].target,
         prompt_label=sample[0][1].prompt_label,
         labelled=len(sample),
-        judged=column.judged.value,
+        judged=judged.value,
         value=value,
         low=low,
         high=high,
@@ -108,21 +98,22 @@ def _correction(sample: Pairs, column: _Column, matches: Matches) -> Correction:
     )
 
 
-def _skew(labelled: Sequence[tuple[bool, bool, int]], column: _Column) -> str | None:
+def _skew(labelled: Sequence[tuple[bool, bool, int]], judged: float) -> str | None:
     among = Share.of([(verdict, size) for _, verdict, size in labelled])
     low, high = among.interval(_PLAINLY)
-    if not low - 1e-9 <= column.judged.value <= high + 1e-9:
-        everywhere = percent(column.judged.value)
-        return f"the judge passed {percent(among.value)} of their cases, but {everywhere} of all"
+    if not low - 1e-9 <= judged <= high + 1e-9:
+        return (
+            f"the judge passed {percent(among.value)} of their cases, but {percent(judged)} of all"
+        )
     if among.size >= _PLAINLY**2 and all(label != verdict for label, verdict, _ in labelled):
         return "every one of them disagrees with the judge"
     return None
 
 
-def _bunching(sample: Pairs, column: _Column) -> str | None:
+def _bunching(sample: Pairs, column: Verdicts) -> str | None:
     """Whether they come from one end of the run, by Wilcoxon's rank-sum test."""
-    chosen = {(row.suite, row.test_id) for _, row in sample}
-    in_order = sorted(column.places, key=column.places.__getitem__)
+    chosen = {column.test(row) for _, row in sample}
+    in_order = sorted(column.tests, key=itemgetter(0, 1))
     ranks = [rank for rank, test in enumerate(in_order) if test in chosen]
     count, total = len(ranks), len(column.tests)
     lean = sum(ranks) - count * (total - 1) / 2
@@ -132,10 +123,18 @@ def _bunching(sample: Pairs, column: _Column) -> str | None:
 
 
 def _attrition(sample: Pairs, matches: Matches) -> str | None:
-    """The outputs that stay the same from run to run are seldom typical of the rest."""
-    target = sample[0][1].target
-    used = {each.label.test_id for each in matches.labelled if each.row.target == target}
-    unused = {label.test_id for label, _ in matches.unused if label.target in ("", target)}
-    if len(lost := unused & matches.tests - used) > len(used) / 10:
+    """The labels that are left, such as of outputs that never change, are seldom typical."""
+    target, prompt = sample[0][1].target, sample[0][1].prompt_label
+    used = {row.test_id.strip() for _, row in sample}
+    given = {
+        each.label.test_id
+        for each in matches.labelled
+        if (each.row.target, each.row.prompt_label) == (target, prompt) and each.has_verdict
+    } | {
+        label.test_id
+        for label, _ in matches.unused
+        if label.target in ("", target) and label.prompt in ("", prompt)
+    }
+    if len(lost := given & matches.tests - used) > len(used) / 10:
         return f"those of {counted(len(lost), 'test')} could not be used"
     return None

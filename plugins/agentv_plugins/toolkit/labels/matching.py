@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from sys import intern
 
 from agentv_core import AgentVError, EvaluationResult, Run, Runner, SubScore, clip
-from agentv_plugins.toolkit.display.reporting import replacing
-from agentv_plugins.toolkit.display.wording import counted, some_of
-from agentv_plugins.toolkit.files.documents import parse_json
-from agentv_plugins.toolkit.files.references import read_text, shown
+from agentv_plugins.toolkit.display.wording import some_of
+from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity
 from agentv_plugins.toolkit.labels.reading import Label, LabelSource, labels_in_test, read_labels
+from agentv_plugins.toolkit.labels.shares import Share
+from agentv_plugins.toolkit.labels.ties import Ties, run_when_saved
 
 _LOCK_OF_TESTS = Runner.CACHE.with_name("labels.lock")
+_NAMES = {"suite": "suite", "target": "target", "prompt": "prompt_label"}
+"""The columns that say where a label's case is, each with the field of a row that it matches."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +29,9 @@ class Labelled:
 
     label: Label
     row: EvaluationResult
+    case: tuple[object, ...]
+    """What tells its case from the others in the run."""
     check: SubScore | None
-
-    @property
-    def case(self) -> tuple[object, ...]:
-        """What tells its case from the others in the run."""
-        return case_key(self.row)
 
     @property
     def has_verdict(self) -> bool:
@@ -39,9 +39,30 @@ class Labelled:
         return self.row.status in ("pass", "fail") if self.check is None else not self.check.error
 
 
-def case_key(row: EvaluationResult) -> tuple[object, ...]:
-    """What tells a case from the others in its run."""
+def _case_key(row: EvaluationResult) -> tuple[object, ...]:
     return row.suite, row.test_id, row.target, row.prompt_label, row.repeat, row.output_hash
+
+
+@dataclass(slots=True)
+class Verdicts:
+    """Those of one target and prompt, on all its cases."""
+
+    passes: int = 0
+    tests: Counter[tuple[str, int, str]] = field(default_factory=Counter)
+    """How many each test has, by its suite, its place in that and its id."""
+
+    @staticmethod
+    def test(row: EvaluationResult) -> tuple[str, int, str]:
+        return intern(row.suite), row.test_index or 0, row.test_id
+
+    def add(self, row: EvaluationResult) -> None:
+        if row.status in ("pass", "fail"):
+            self.passes += row.passed
+            self.tests[self.test(row)] += 1
+
+    def passed(self) -> Share:
+        cases = self.tests.total()
+        return Share(self.passes / cases, cases**2 / sum(n**2 for n in self.tests.values()))
 
 
 @dataclass(slots=True)
@@ -55,6 +76,8 @@ class Matches:
     """What was done with the lock file."""
     tests: set[str] = field(default_factory=set)
     """The labels' test ids that the run has."""
+    verdicts: dict[tuple[str, str], Verdicts] = field(default_factory=lambda: defaultdict(Verdicts))
+    """What the labels are a sample of, by target and prompt."""
 
     @property
     def problems(self) -> list[str]:
@@ -77,21 +100,17 @@ class _NoMatchError(Exception):
 class Labels:
     """Labels, and the outputs that they belong to.
 
-    A label that names no output belongs to the one that it is first used with. The `lock` file
-    records those, so that the label can follow that output into other runs.
+    A label that names no output belongs to the one that it is first used with, or if it is older
+    than that, to the one there was when it was written. The `lock` file records those, so that the
+    label can follow that output into other runs.
     """
 
     def __init__(
-        self, labels: Iterable[Label], lock: Path | None, file: Path | None = None
+        self, labels: Iterable[Label], lock: Path | None = None, file: Path | None = None
     ) -> None:
-        self._labels, self._lock = list(labels), lock
+        self._labels, self._ties = list(labels), Ties(lock)
         self.file = file
         """The file that they were read from."""
-        self._hashes: dict[str, str] = {}
-        if lock and lock.exists():
-            self._hashes = parse_json(read_text(lock), shown(lock))
-            if not isinstance(self._hashes, dict):
-                raise AgentVError(f"{shown(lock)} is not a lock file of labels; delete it")
 
     @classmethod
     def read(cls, source: LabelSource) -> Labels:
@@ -102,7 +121,7 @@ class Labels:
     @classmethod
     def in_tests(cls, run: Run, column: str) -> Labels:
         """The labels that the run's tests have in a column of their own."""
-        found = (label for row in run for label in labels_in_test(row, column))
+        found = (label for _, row in run.skim() for label in labels_in_test(row, column))
         return cls(dict.fromkeys(found), _LOCK_OF_TESTS)
 
     def __len__(self) -> int:
@@ -110,19 +129,36 @@ class Labels:
 
     def match(self, run: Run, earlier: Matches | None = None) -> Matches:
         """A check that was reworded since the `earlier` run is found by the name it had there."""
+        notes = []
+        has_loose = any(map(self._is_loose, self._labels))
+        if self.file and has_loose and (seen := run_when_saved(self.file, run)) is not None:
+            notes = self._match(seen, {}).notes
         before = earlier.labelled if earlier else ()
-        former = {each.label.check: each.check.name for each in before if each.check}
-        wanted = {label.test_id for label in self._labels}
-        rows = defaultdict(list)
-        for row in run:
-            if row.test_id.strip() in wanted:
-                rows[row.test_id.strip()].append(row)
-        matches, locked = Matches(tests=set(rows)), len(self._hashes)
+        former = {(each.label.test_id, each.label.check): each for each in before if each.check}
+        matches = self._match(run, former)
+        matches.notes[:0] = notes
+        return matches
+
+    def _is_loose(self, label: Label) -> bool:
+        return not (label.output_hash or label.output or self._ties.get(label))
+
+    def _match(self, run: Run, former: Mapping[tuple[str, str], Labelled]) -> Matches:
+        matches = Matches()
+        rows: dict[str, list[EvaluationResult]] = {label.test_id: [] for label in self._labels}
+        for place, row in run.skim():
+            matches.verdicts[row.target, row.prompt_label].add(row)
+            if (own := rows.get(row.test_id.strip())) is not None:
+                own.append(run.row_at(place))
+        matches.tests = {name for name, own in rows.items() if own}
+        self._require_repeats_from_zero(rows)
         alike = defaultdict(list)
         for label in self._labels:
             try:
                 cases = self._cases(label, rows[label.test_id])
-                found = [Labelled(label, row, _check(label, row, former)) for row in cases]
+                was = former.get((label.test_id, label.check))
+                found = [
+                    Labelled(label, row, _case_key(row), _check(label, row, was)) for row in cases
+                ]
             except _NoMatchError as why:
                 matches.unused.append((label, str(why)))
                 continue
@@ -137,56 +173,54 @@ class Labels:
                     (each.label, f"it conflicts with {sides[not each.label.passed]}")
                     for each in same
                 ]
-        if self._lock and (new := len(self._hashes) - locked):
-            matches.notes.append(self._save(self._lock, new))
+        matches.notes = self._ties.save(run)
         return matches
+
+    def _require_repeats_from_zero(self, rows: Mapping[str, Sequence[EvaluationResult]]) -> None:
+        """Labels that count from 1 would each be tied to the next repeat's output."""
+        if any(label.repeat == 0 for label in self._labels):
+            return
+        for label in self._labels:
+            own = rows[label.test_id]
+            if own and label.repeat == (own[0].repeats or 1) and self._is_loose(label):
+                raise AgentVError(
+                    f"{label.place}: '{clip(label.test_id, 60)}' has no repeat {label.repeat}; "
+                    "number the repeats from 0"
+                )
 
     def _cases(self, label: Label, rows: list[EvaluationResult]) -> list[EvaluationResult]:
         """One case for each target and prompt that the label fits."""
         if not rows:
             raise _NoMatchError("the run has no test with that id")
-        parts = (label.suite, label.test_id, label.target, label.prompt, label.repeat)
-        key = " | ".join("" if part is None else str(part) for part in parts).strip(" |")
-        is_explicit = bool(label.output_hash or label.output)
-        rows = _named(label, rows, strictly=not (is_explicit or key in self._hashes))
-        if not (rows := [row for row in rows if row.answered]):
+        is_loose = self._is_loose(label)
+        if not (rows := [row for row in _named(label, rows, strictly=is_loose) if row.answered]):
             raise _NoMatchError("its case has no output")
-        if label.output_hash:
-            same = [row for row in rows if row.output_hash == label.output_hash]
-        elif label.output:
+        if is_loose:
+            self._ties.add(label, _only_output(label, rows))
+        if label.output and not label.output_hash:
             same = [row for row in rows if row.output.split() == label.output.split()]
         else:
-            if key not in self._hashes:
-                self._hashes[key] = _only_output(label, rows)
-            same = [row for row in rows if row.output_hash == self._hashes[key]]
+            wanted = label.output_hash or self._ties.get(label)
+            same = [row for row in rows if row.output_hash == wanted]
         if not same:
             why = "it is for a different output"
-            if self._lock and not is_explicit:
-                why += f" (if the labels are for this run's outputs, delete {shown(self._lock)})"
+            if self._ties.path and not (label.output_hash or label.output):
+                lock = shown(self._ties.path)
+                why += f" (if it is for this run's, delete {lock} and save the labels again)"
             raise _NoMatchError(why)
-        if len({case_key(row)[2:] for row in same}) < len(same):
-            raise _NoMatchError("several tests have that id; give each an id of its own")
+        if len({(row.target, row.prompt_label, row.repeat) for row in same}) < len(same):
+            raise _NoMatchError("several tests have that id; name its suite, or give it its own id")
         same.sort(key=lambda row: (row.repeat == label.repeat, -row.repeat))
         return list({(row.target, row.prompt_label): row for row in same}.values())
-
-    def _save(self, lock: Path, new: int) -> str:
-        try:
-            lock.parent.mkdir(exist_ok=True)
-            with replacing(lock) as file:
-                file.write(json.dumps(self._hashes, indent=2, ensure_ascii=False) + "\n")
-        except (AgentVError, OSError) as error:
-            return f"These labels name no output, so use them with this run alone ({error})."
-        return (
-            f"{shown(lock)} now ties the labels of {counted(new, 'case')} to this run's outputs. "
-            "Keep it with the labels."
-        )
 
 
 def _named(label: Label, rows: list[EvaluationResult], strictly: bool) -> list[EvaluationResult]:
     """A label whose output is known outlives a new name for its suite, target or prompt."""
-    for column, attribute in (("suite", "suite"), ("target", "target"), ("prompt", "prompt_label")):
+    for column, attribute in _NAMES.items():
         if wanted := getattr(label, column):
             named = [row for row in rows if getattr(row, attribute).strip() == wanted]
+            if column == "prompt" and not named:
+                named = [row for row in rows if (row.prompt or "").split() == wanted.split()]
             if strictly and not named:
                 known = [clip(getattr(row, attribute), 40) or "none" for row in rows]
                 raise _NoMatchError(
@@ -200,12 +234,7 @@ def _only_output(label: Label, rows: Sequence[EvaluationResult]) -> str:
     if not (rows := [row for row in rows if label.repeat in (None, row.repeat)]):
         raise _NoMatchError(f"it has no output in repeat {label.repeat}; the first repeat is 0")
     if len(hashes := {row.output_hash for row in rows}) > 1:
-        columns = {
-            "suite": "suite",
-            "target": "target",
-            "prompt": "prompt_label",
-            "repeat": "repeat",
-        }
+        columns = {**_NAMES, "repeat": "repeat"}
         varying = [c for c, name in columns.items() if len({getattr(r, name) for r in rows}) > 1]
         raise _NoMatchError(
             f"the test has {len(hashes)} different outputs; say which by its "
@@ -214,18 +243,31 @@ def _only_output(label: Label, rows: Sequence[EvaluationResult]) -> str:
     return str(hashes.pop())
 
 
-def _check(label: Label, row: EvaluationResult, former: Mapping[str, str]) -> SubScore | None:
+def _check(label: Label, row: EvaluationResult, was: Labelled | None) -> SubScore | None:
     if not label.check:
         return None
-    found = checks_named(row, label.check)
-    if not found and label.check in former:
-        found = checks_named(row, former[label.check])
+    found = checks_named(row, label.check) or _reworded(row, was)
     if len(found) == 1:
+        if found[0].skipped:
+            raise _NoMatchError("its check was skipped; regrade without --economy")
         return found[0]
     names = _listed(clip(check.name, 40) for check in found or checks_in(row.subscores))
     if found:
         raise _NoMatchError(f"'{clip(label.check, 40)}' fits several checks; choose from {names}")
-    raise _NoMatchError(f"it has no check '{clip(label.check, 40)}'; it has {names or 'none'}")
+    hint = ""
+    if re.fullmatch("[0-9a-f]{12}", label.check):
+        hint = ". If it was reworded, give `agentv calibrate` the earlier run too"
+    raise _NoMatchError(
+        f"it has no check '{clip(label.check, 40)}'; it has {names or 'none'}{hint}"
+    )
+
+
+def _reworded(row: EvaluationResult, was: Labelled | None) -> list[SubScore]:
+    """The new checks that have the name which the label's check had."""
+    if not (was and was.check):
+        return []
+    old = set(map(identity, checks_in(was.row.subscores)))
+    return [check for check in checks_named(row, was.check.name) if identity(check) not in old]
 
 
 def _listed(names: Iterable[str]) -> str:

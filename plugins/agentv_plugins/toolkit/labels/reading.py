@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,32 @@ LabelSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 """A file of labels, or its rows."""
 
 _COLUMNS = (
-    *("test_id", "label", "suite", "target", "prompt", "prompt_label", "repeat", "check", "note"),
-    *("output_hash", "output"),
+    "test_id",
+    "label",
+    "suite",
+    "target",
+    "prompt",
+    "repeat",
+    "check",
+    "note",
+    "output_hash",
+    "output",
 )
-_PASS = "pass passed p yes y true t 1 1.0 ok good correct right accept accepted ✓ ✔ ✅ 👍"
-_FAIL = "fail failed f no n false 0 0.0 bad incorrect wrong reject rejected ✗ ✘ ❌ 👎"
+_ALIASES = {
+    "id": "test_id",
+    "test": "test_id",
+    "human_label": "label",
+    "provider": "target",
+    "notes": "note",
+    "comment": "note",
+    "comments": "note",
+    "human_note": "note",
+}
+"""Each stands in for a column that the file lacks."""
+_PASS = """pass passed passes p yes y true t 1 1.0 1,0 ok good correct right accept accepted
+approve approved success wahr vrai verdadero ✓ ✔ ✅ 👍"""
+_FAIL = """fail failed fails f no n false 0 0.0 0,0 bad incorrect wrong reject rejected
+failure falsch faux falso ✗ ✘ ❌ 👎"""
 _MEANINGS = {
     **dict.fromkeys(_PASS.split(), True),
     **dict.fromkeys(_FAIL.split(), False),
@@ -66,6 +88,8 @@ def labels_in_test(row: EvaluationResult, column: str) -> Iterator[Label]:
     own = {"suite": row.suite, "test_id": row.test_id, "note": cells.get("human_note")}
     if row.target == "provided" or row.output == row.prompt:  # the test holds the output too
         own["output_hash"] = row.output_hash
+    else:
+        own |= {name: cells[name] for name in ("output", "output_hash") if name in cells}
     for name, written in cells.items():
         head, _, check = name.partition(":")
         if head != column:
@@ -79,7 +103,8 @@ def _rows(path: Path) -> Iterator[tuple[str, object]]:
     if suffix in (".jsonl", ".ndjson"):
         yield from ((f"{shown(path)}:{line}", row) for line, row in json_lines(path))
     elif suffix in DELIMITED + SPREADSHEETS:
-        for sheet, rows in read_tables(path, _COLUMNS, "", _COLUMNS.__contains__):
+        names = (*_COLUMNS, *_ALIASES)
+        for sheet, rows in read_tables(path, names, "", names.__contains__):
             yield from ((f"{shown(sheet)}:{line}", row) for line, row in rows)
     else:
         raise AgentVError(f"cannot read labels from {shown(path)}; use CSV, TSV, XLSX or JSONL")
@@ -88,8 +113,10 @@ def _rows(path: Path) -> Iterator[tuple[str, object]]:
 def _label(place: str, row: object) -> Label | None:
     if not isinstance(row, Mapping):
         raise AgentVError(f"{place}: a label must be an object with 'test_id' and 'label'")
-    cells = {plain(Keys.snake(str(name))): _text(value) for name, value in row.items()}
-    _check_columns(place, cells)
+    try:
+        cells = {column: _text(row[name]) for column, name in _columns(tuple(row)).items()}
+    except AgentVError as error:
+        raise AgentVError(f"{place}: {error}") from None
     word = cells["label"].lower().rstrip(".!\ufe0f")
     if word not in _MEANINGS:
         raise AgentVError(
@@ -107,7 +134,7 @@ def _label(place: str, row: object) -> Label | None:
         place,
         cells["test_id"],
         passed,
-        prompt=cells.get("prompt_label", cells.get("prompt", "")),
+        prompt=cells.get("prompt", ""),
         repeat=int(repeat[1]) if repeat[1] else None,
         output_hash=cells.get("output_hash", "").lower(),
         **{name: cells.get(name, "") for name in ("suite", "target", "check", "note", "output")},
@@ -115,16 +142,25 @@ def _label(place: str, row: object) -> Label | None:
 
 
 def _text(value: object) -> str:
-    return "" if value is None else _GUARD.sub("", to_text(value)).strip()
+    """A data frame has NaN where a cell is empty."""
+    return "" if value is None or value != value else _GUARD.sub("", to_text(value)).strip()
 
 
-def _check_columns(place: str, cells: Mapping[str, str]) -> None:
-    """A misspelt column would quietly make a label apply to another case or check."""
-    absent = [name for name in _COLUMNS if name not in cells]
-    for name in cells.keys() - _COLUMNS:
-        if meant := Keys.nearest(name, absent, 0.88):
-            raise AgentVError(f"{place}: unknown column '{name}'; did you mean '{meant}'?")
+@lru_cache(64)
+def _columns(names: tuple[object, ...]) -> dict[str, object]:
+    """The name that a row has for each column that we read."""
+    written = {plain(Keys.snake(str(name))): name for name in names}
+    found = {_ALIASES[name]: written[name] for name in _ALIASES if name in written}
+    found |= {name: written[name] for name in _COLUMNS if name in written}
+    if "prompt_label" in written:  # `prompt` is then the text
+        found["prompt"] = written["prompt_label"]
+    absent = [name for name in _COLUMNS if name not in found]
+    # A misspelt column would quietly make a label apply to another case or check.
+    for name in written:
+        if name not in _COLUMNS and (meant := Keys.nearest(name, absent, 0.88)):
+            raise AgentVError(f"unknown column '{name}'; did you mean '{meant}'?")
     for name in ("test_id", "label"):
         if name in absent:
-            found = clip(", ".join(cells), 200)
-            raise AgentVError(f"{place}: labels need a column named '{name}'; this has {found}")
+            has = clip(", ".join(written), 200)
+            raise AgentVError(f"labels need a column named '{name}'; this has {has}")
+    return found
