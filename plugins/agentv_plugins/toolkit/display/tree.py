@@ -58,7 +58,7 @@ def _check(node: SubScore, width: int) -> str:
         said = "" if node.children else _said(width, node.error)
         return f"ERROR {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
     if node.skipped:
-        said = _said(node.description)
+        said = _said(width, node.description)
         return f"skipped {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
     mark = None if node.threshold is None else f"{mark_name(node)} {node.threshold:g}"
     notes = _notes(node, number(node.value), node.aggregation, mark)
