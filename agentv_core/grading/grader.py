@@ -66,6 +66,8 @@ class Grader(BaseModel):
     """`compute_score` is a slow plain function: run it on a thread, with a time limit."""
     judged: ClassVar[bool] = False
     """It asks the judge, so a suite without one is refused before it runs."""
+    lacking_judge: ClassVar[str] = ""
+    """What that refusal says, if the check needs another kind of model than a chat judge."""
     defers: ClassVar[bool] = False
     """Under `--economy` it awaits `ctx.economy.turn()` itself, once its question is ready."""
     runs_code: ClassVar[bool] = False

@@ -76,8 +76,9 @@ def _no_target(suite: Suite) -> str:
     return f"{suite.name or 'the suite'}: no target is set; {own}give --target"
 
 
-def _no_judge(suite: Suite, test: str) -> str:
-    problem = no_judge(suite.judge_key and f"under `{suite.judge_key}`", "with --grader")
+def _no_judge(suite: Suite, test: str, check: Grader) -> str:
+    own = next((each.lacking_judge for each in check.walk() if None in each.judges()), "")
+    problem = own or no_judge(suite.judge_key and f"under `{suite.judge_key}`", "with --grader")
     return f"{suite.name}: {test}: {problem}".removeprefix(": ")
 
 
@@ -126,7 +127,7 @@ def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) ->
                     _require_printed(case, judge, judging=True)
                 elif not found.unjudged:
                     name = test.id or test.description or check.kind
-                    found.unjudged = _no_judge(suite, name)
+                    found.unjudged = _no_judge(suite, name, check)
     if final and not found.total:
         why = (
             f"the selection matches none of the {everything:,} cases" if everything else "no tests"

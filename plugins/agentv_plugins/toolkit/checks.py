@@ -84,6 +84,10 @@ class EmbeddingGrader(Grader):
     """A check whose `provider` embeds text. A suite gives it its model for embeddings."""
 
     judged: ClassVar[bool] = True
+    lacking_judge: ClassVar[str] = (
+        "no embedding model is set; name one, such as openai:embedding:text-embedding-3-small, "
+        "as the check's `provider`, under `options.provider.embedding` or with --embedder"
+    )
 
     def require_case(self, case: Case) -> None:
         for own in self.judges():

@@ -1,6 +1,9 @@
 import json
+import re
 
-from agentv_core import evaluate
+import pytest
+
+from agentv_core import SuiteError, evaluate
 
 TEST = {"assert": [{"type": "similar", "value": "Oslo"}, "Names a city"]}
 
@@ -13,6 +16,20 @@ def test_both_models_come_from_the_command_line(server, write, agentv):
         done = agentv(*command, "--no-cache", env=env)
         assert done.returncode == 0, done.text
     assert sorted(call.model for call in server.calls) == ["judge", "judge", "vectors", "vectors"]
+
+
+@pytest.mark.parametrize(
+    ("check", "flag"),
+    [
+        (TEST["assert"][0], "--embedder"),
+        ({"type": "assert-set", "assert": TEST["assert"][:1]}, "--embedder"),
+        (TEST["assert"][1], "--grader"),
+    ],
+)
+def test_a_missing_model_is_asked_for_by_its_own_flag(check, flag):
+    with pytest.raises(SuiteError) as raised:
+        evaluate({"prompts": ["Oslo"], "tests": [{"assert": [check]}]}, target="echo")
+    assert re.findall(r"--\w+", str(raised.value)) == [flag]
 
 
 def test_it_replaces_the_suites_model_and_not_a_tests(server):
