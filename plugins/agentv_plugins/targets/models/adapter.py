@@ -16,6 +16,7 @@ from agentv_core import Response, TargetError, Usage, in_thread
 from agentv_plugins.targets.models import catalogue, replies, vendors, wire
 from agentv_plugins.targets.models.failures import failure
 from agentv_plugins.targets.models.isolation import isolate
+from agentv_plugins.targets.models.pricing import remember_unpriced
 from agentv_plugins.targets.models.protocols import Json
 from agentv_plugins.toolkit.certificates import ssl_context
 
@@ -54,6 +55,7 @@ def _import() -> None:
         gc.disable()  # collecting during this import, and walking its objects later, doubles it
         try:
             import litellm
+            from litellm.litellm_core_utils.litellm_logging import Logging
             from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
 
             with suppress(TargetError):  # the call reports unreadable certificates
@@ -61,7 +63,8 @@ def _import() -> None:
             wire.attach(
                 lambda context: get_async_httpx_client("agentv", {"ssl_verify": context}).client
             )
-            isolate(litellm, wire.is_in_exchange)
+            isolate(litellm, wire.current)
+            remember_unpriced(Logging)
             litellm.suppress_debug_info = True
             _litellm = litellm
         finally:

@@ -16,7 +16,7 @@ _UNSET: dict[str, Any] = {
 """They decide where a request goes, what is sent with it and who answers. So do the `*_key`s."""
 
 
-def isolate(litellm: ModuleType, is_ours: Callable[[], bool]) -> None:
+def isolate(litellm: ModuleType, is_ours: Callable[[], object]) -> None:
     """Make those settings read as unset wherever `is_ours`, and as they were set elsewhere."""
     settings = vars(litellm)
 

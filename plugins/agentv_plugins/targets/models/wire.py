@@ -121,9 +121,8 @@ class Exchange:
 _current: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
 
 
-def is_in_exchange() -> bool:
-    """Whether the code that asks runs for one of our calls, and not for the user's own."""
-    return _current.get() is not None
+current = _current.get
+"""The exchange, if the code that asks runs for one of our calls and not for the user's own."""
 
 
 def _object(content: bytes) -> Json:

@@ -48,6 +48,17 @@ def test_latency_is_the_endpoint_s_and_not_the_set_up(server, name, monkeypatch)
     assert ask(provider).duration_ms == 2 * 3_600_000
 
 
+def test_a_reply_is_priced_by_the_model_that_gave_it_though_earlier_ones_had_no_price(server):
+    def from_model(name):
+        choice = {"index": 0, "message": {"content": "Oslo"}, "finish_reason": "stop"}
+        usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+        return Reply(raw={"id": "1", "model": name, "choices": [choice], "usage": usage})
+
+    server.script(*map(from_model, ["mine", "mine", "gpt-4o-mini", "mine"]))
+    costs = [ask(server.provider("openai:chat:router")).cost_usd for _ in range(4)]
+    assert [cost is not None for cost in costs] == [False, False, True, False]
+
+
 def test_costs(server):
     assert ask(server.provider("openai:gpt-4o-mini")).cost_usd > 0
     assert ask(server.provider("openai:gpt-4o-mini", inputCost=1, outputCost=2)).cost_usd == 140
