@@ -80,7 +80,7 @@ class _Branch:
         if self.is_skipped:
             inside = node.children or SubScore.unique_names(c.node for c in self.children if c.node)
             node = trusted_node(vars(node) | _SKIPPED | {"error": None, "children": inside or None})
-            node.skipped = node.error is None or None
+            node.skipped = node.error is None or None  # it has inherited any error from inside
         self.node = node
         self.root._review()
         return node

@@ -223,6 +223,16 @@ class SubScore(Record):
         return 1.0 if self.raised else self.value
 
     @property
+    def has_verdict(self) -> bool:
+        """Whether `value` and `passed` mean anything: it is neither an error nor skipped."""
+        return self.error is None and not self.skipped
+
+    @property
+    def graded_children(self) -> list[SubScore]:
+        """Its children, without those that were skipped."""
+        return [child for child in self.children or () if not child.skipped]
+
+    @property
     def asked_judge(self) -> bool:
         """Whether this node itself called a judge."""
         return self.judge is not None or self.usage is not None

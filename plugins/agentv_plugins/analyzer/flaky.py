@@ -49,7 +49,7 @@ def _verdicts(row: EvaluationResult, *, quoted: bool) -> list[_Verdict]:
         node = pending.pop()
         if node.children and node.aggregation != "majority":
             pending += node.children[::-1]
-        elif node.error is None and node.weight:
+        elif node.has_verdict and node.weight:
             voter = node.children[0] if node.children else node
             if not quoted:
                 found.append(_bare(node.name, "", is_judged(voter), node.passed, ""))
@@ -200,8 +200,9 @@ class Votes(Rule):
 
     def see_row(self, row: EvaluationResult) -> None:
         for node in (inner for top in row.subscores if top.children for inner in top.walk()):
-            voters = node.children or []
-            if node.aggregation != "majority" or node.error or not all(map(is_judged, voters)):
+            voters = node.graded_children
+            is_a_vote = node.aggregation == "majority" and node.has_verdict
+            if not (is_a_vote and all(map(is_judged, voters))):
                 continue
             if len({wording(voter) for voter in voters if voter.criteria}) > 1:
                 continue  # a majority of different checks, not of judges

@@ -75,7 +75,7 @@ def _sum(amounts: Iterable[float | None], among: int) -> float | None:
 
 def lines_of(node: SubScore) -> list[CriterionResult]:
     """The verdict on each line before any negation. Of a vote, that of the majority."""
-    votes = node.children or [node]
+    votes = node.graded_children or [node]
     if not votes[0].criteria:
         # An imported node may have no words at all, and its name is only a label.
         text = ((node.claim if node.negated else node.description) or "").strip()
@@ -172,7 +172,7 @@ class Pools:
             is_a_vote = node.aggregation == "majority" and class_of(node.type).judged
             if node.children and not is_a_vote:
                 pending += [(child, transformed) for child in reversed(node.children)]
-            elif node.error is None and (is_a_vote or is_judged(node)):
+            elif node.has_verdict and (is_a_vote or is_judged(node)):
                 self._add_node(row, node, transformed=transformed)
         if self._verdicts > verdicts and self._room > 0:
             self._room -= getsizeof(row.output)

@@ -55,7 +55,7 @@ def as_labelled(each: Labelled) -> Observation:
 
 
 def _of_check(each: Labelled, check: SubScore) -> Observation:
-    verdict = None if check.error else check.passed
+    verdict = check.passed if check.has_verdict else None
     return Observation(each, check, verdict, check.error or check.reason or "")
 
 

@@ -20,7 +20,7 @@ _DETAILS = re.compile(r"\"[^\"]*\"|'[^']*'|\w*\d[\w.-]*")
 def marks(nodes: Sequence[SubScore]) -> Iterator[Mark]:
     """The checks that each have to pass. A choice among checks counts as one."""
     for node in nodes:
-        if not node.weight:
+        if not node.weight or node.skipped:
             continue
         is_whole = node.negated or node.weight < 0
         if node.children and not is_whole and node.aggregation not in ("any", "majority"):

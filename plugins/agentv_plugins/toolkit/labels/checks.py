@@ -14,7 +14,7 @@ def identity(check: SubScore) -> str:
 
 def votes(check: SubScore) -> list[SubScore]:
     """The nodes of the judges that a check asked: those of its panel, or else its own."""
-    members = check.children or []
+    members = check.graded_children
     if check.aggregation == "majority" and any(
         each.type == check.type and each.asked_judge for each in members
     ):

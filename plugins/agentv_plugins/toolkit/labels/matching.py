@@ -36,7 +36,7 @@ class Labelled:
     @property
     def has_verdict(self) -> bool:
         """Whether there is a pass or a fail to set the label against."""
-        return self.row.status in ("pass", "fail") if self.check is None else not self.check.error
+        return self.row.status in ("pass", "fail") if self.check is None else self.check.has_verdict
 
 
 def _case_key(row: EvaluationResult) -> tuple[object, ...]:

@@ -8,6 +8,9 @@ import zlib
 import pytest
 
 from agentv_core import Grader, Scope, Suite, Test, evaluate, open_run
+from agentv_plugins.analyzer.diagnosis.marks import marks
+from agentv_plugins.analyzer.flaky import Votes
+from agentv_plugins.analyzer.pooling import Pools
 from agentv_plugins.regrade.api import regrade
 from support.model_server import verdict
 
@@ -182,6 +185,59 @@ def test_the_command_shows_what_it_skipped_and_both_prices(agentv, server, tmp_p
     assert re.search(r"at most 8 calls .*\$.*\nWith --economy, at most 4 calls. Cost: \$", said)
     assert "Skipped: 3 judged checks" in agentv("eval", file, "--economy").stdout
     assert len(server.calls) == 1
+
+
+@pytest.fixture
+def thrifty(judge, tmp_path):
+    """A run in which the judge passes all that it is asked, and is spared some checks and votes."""
+    checks = [HOLDS, rubric("good and short", name="short"), rubric("good and kind", votes=3)]
+    tests = [
+        Test(id=f"{town}-{n}", output=f"{town} {n}", checks=Scope().graders(checks))
+        for town in ("Oslo", "Bergen")
+        for n in range(10)
+    ]
+    return evaluate(Suite(tests=tests), judge=judge, economy=True, run_dir=tmp_path / "run")
+
+
+def test_the_analyzer_takes_nothing_skipped_for_a_failure(thrifty):
+    pools, split = Pools(), Votes({})
+    for row in thrifty:
+        pools.add_row(row)
+        split.see_row(row)
+        assert all(node.passed or node.type == "contains" for _, node, _ in marks(row.subscores))
+    assert [[run.passed for run in pool.runs] for pool in pools.all] == [[True] * 10] * 2
+    assert list(split.findings([])) == []
+
+
+@pytest.mark.parametrize("name", ["out.md", "out.csv", "out.junit.xml", "out.json"])
+def test_reports_say_what_was_skipped(agentv, thrifty, tmp_path, name):
+    agentv("report", thrifty.folder, "-o", tmp_path / name)
+    assert "skipped: 4 judged checks" in (text := (tmp_path / name).read_text()) or (
+        name == "out.json" and re.search(r'"skipped": ?4', text)
+    )
+
+
+def test_show_marks_the_skipped_checks_and_votes(agentv, thrifty):
+    said = agentv("show", thrifty.folder, "--test-id", "Bergen-1").stdout
+    assert "skipped short: good and short" in said
+
+
+def test_a_label_on_a_skipped_check_is_not_held_against_the_judge(agentv, thrifty, tmp_path):
+    lines = [f"{row.test_id},short,pass" for row in thrifty]
+    (labels := tmp_path / "labels.csv").write_text("\n".join(["test_id,check,label", *lines]))
+    said = agentv("calibrate", thrifty.folder, "--labels", labels, "--json").stdout
+    assert [(c["labelled"], c["agreement"]) for c in json.loads(said)["checks"]] == [(10, 1)]
+
+
+def test_dask_workers_skip_the_same_checks(server):
+    suite = {
+        "prompts": ["{{town}}"],
+        "defaultTest": {"assert": [HOLDS, rubric("Is short"), rubric("Is kind")]},
+        "tests": [{"vars": {"town": town}} for town in ("Oslo", "Bergen")],
+    }
+    run = evaluate(suite, target="echo", judge=server.provider(), economy=True, executor="dask:1")
+    assert {row.status: row.skipped for row in run} == {"pass": None, "fail": 2}
+    assert (run.summary.totals.skipped, len(server.calls)) == (2, 1)
 
 
 def random_check(rng, depth, judges, scorer):
