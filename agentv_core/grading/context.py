@@ -224,10 +224,10 @@ class Context:
         request.repeat = self.repeat
         request.judging = disguise({"output": self.value, **(request.judging or {})})
         prompt, request.embed = request.prompt, disguise(request.embed and list(request.embed))
-        request.prompt = replace(
-            prompt, text=disguise(prompt.text), messages=disguise(prompt.messages)
-        )
-        request.prefix = disguise(request.prefix)
+        text, messages = disguise(prompt.text), disguise(prompt.messages)
+        if text != prompt.text or messages != prompt.messages:
+            request.prompt = replace(prompt, text=text, messages=messages)
+            request.prefix = disguise(request.prefix)
         before = len(self.calls)
         try:
             return await self.billed(judge, request, parse)

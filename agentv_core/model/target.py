@@ -93,7 +93,7 @@ def total(replies: Sequence[Response]) -> dict[str, Any]:
     times = [reply.duration_ms for reply in replies if reply.duration_ms is not None]
     unpriced = any(reply.usage and reply.cost_usd is None for reply in replies)
     return {
-        "usage": sum(usages, Usage()) if usages else None,
+        "usage": sum(usages[1:], usages[0]) if usages else None,
         "cost_usd": sum(costs) if costs and not unpriced else None,
         "duration_ms": sum(times) if times else None,
     }

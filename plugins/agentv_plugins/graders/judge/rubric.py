@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
@@ -102,12 +101,12 @@ class Rubric(Judged):
     def _is_template(self) -> bool:
         return bool(self.prompt) and not self._is_filled
 
-    @cached_property
+    @property
     def _items(self) -> list[Item]:
         given = (self.rubrics, self.criteria, self.value)
         return [item for each in given if isinstance(each, list) for item in each]
 
-    @cached_property
+    @property
     def _text(self) -> str:
         given = (self.rubrics, self.criteria, self.value)
         return "\n\n".join(each for each in given if isinstance(each, str))

@@ -53,8 +53,7 @@ class Asker:
     ctx: Context
     seen: Mapping[str, str]
     """The evidence, by section."""
-    names: Mapping[str, Any]
-    """What the suite's own templates can print."""
+    _names: Callable[[], Mapping[str, Any]]
     judge: Target | None = None
     vote: int = 0
     notes: dict[str, Any] = field(default_factory=dict)
@@ -64,16 +63,18 @@ class Asker:
     def of(cls, ctx: Context, env: Mapping[str, str] | None = None) -> Asker:
         """The asker for an output. `env` is what templates can print under that name."""
         seen = prompts.evidence(ctx)
-        return cls(ctx, seen, {"env": env or {}, **filling.variables(ctx, seen)}, ctx.judge)
+        return cls(ctx, seen, lambda: {"env": env or {}, **filling.variables(ctx, seen)}, ctx.judge)
+
+    @property
+    def names(self) -> Mapping[str, Any]:
+        """What the suite's own templates can print."""
+        return self._names()
 
     @property
     def seat(self) -> tuple[object, ...]:
         """The same for askers whose questions one call to their judge could answer."""
-        return self.judge and (
-            self.judge.fingerprint,
-            self.judge.label,
-            self.judge.settings,
-        ), self.vote
+        judge = self.judge
+        return judge and (judge.fingerprint, judge.label, judge.settings), self.vote
 
     def ballots(self, panel: Sequence[Target | None]) -> Iterator[Asker]:
         """An asker for each seat. A judge that sits twice is really asked twice."""
@@ -125,9 +126,11 @@ class Asker:
         ctx = self.ctx
         if ctx.economy:
             await ctx.economy.turn()
-        shown = Shown(
-            ctx.output, "\n".join(self.seen.values()), "\n".join(filling.texts_in(question))
-        )
+        if isinstance(question, prompts.Standard):
+            prefix, told = question.prefix, question.rest
+        else:
+            prefix, told = "", "\n".join(filling.texts_in(question))
+        shown = Shown(ctx.output, "\n".join(self.seen.values()), told)
 
         def parse(reply: Response) -> T:
             require_finished(reply)
@@ -147,8 +150,9 @@ class Asker:
             files=[replace(file, message=-1) for file in media],
         )
         schema = None if custom else form.schema
-        request = Request(prompt, ctx.test, schema=schema, vote=self.vote, judging=about)
-        request.prefix = question.prefix if isinstance(question, prompts.Standard) else ""
+        request = Request(
+            prompt, ctx.test, schema=schema, vote=self.vote, judging=about, prefix=prefix
+        )
         return await ctx.consult(self.judge or ctx.judge, request, parse)
 
 

@@ -12,7 +12,6 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     PlainValidator,
-    PrivateAttr,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
@@ -127,9 +126,10 @@ class Judged(Grader):
     own_names: ClassVar[tuple[str, ...]] = ("rubric",)
     """What this type's prompts can print, beside the names that all can."""
 
-    _unfilled: Mapping[str, Any] = PrivateAttr(default_factory=dict)
-    _is_filled: bool = PrivateAttr(default=False)
-    _env: Mapping[str, str] = PrivateAttr(default_factory=dict)
+    # Few checks have their own. As pydantic's private attributes, they would slow every one down.
+    _unfilled: ClassVar[Mapping[str, Any]] = {}
+    _is_filled: ClassVar[bool] = False
+    _env: ClassVar[Mapping[str, str]] = {}
 
     @classmethod
     def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
@@ -157,9 +157,10 @@ class Judged(Grader):
         unfilled = {k: v.written for k, v in given.items() if isinstance(v, _Unfilled)}
         unfilled |= _templates_in_files(given, scope)
         check = build({**given, **unfilled})
-        check._unfilled, check._is_filled = unfilled, isinstance(given.get("prompt"), Filled)
-        if scope.variables and isinstance(env := scope.variables.get("env"), Mapping):
-            check._env = filling.env_used([unfilled, check.own_prompts()], env)
+        vars(check).update(_unfilled=unfilled, _is_filled=isinstance(given.get("prompt"), Filled))
+        templates = [*unfilled.values(), *filter(None, check.own_prompts().values())]
+        if templates and isinstance(env := (scope.variables or {}).get("env"), Mapping):
+            vars(check)["_env"] = filling.env_used(templates, env)
         return check
 
     def require_runnable(self, scope: Scope) -> None:
@@ -168,6 +169,8 @@ class Judged(Grader):
             return
         own = self.own_prompts()
         for name, written in {**self._unfilled, **own}.items():
+            if not written:
+                continue
             known = {*scope.variables, *filling.NAMES, "vars", *(self.own_names * (name in own))}
             try:
                 filling.require_known(written, known)
@@ -207,7 +210,7 @@ class Judged(Grader):
 
     async def compute_score(self, ctx: Context) -> SubScore:
         asker = self.asker(ctx)
-        check = self.for_case(asker.names)
+        check = self.for_case(asker.names) if self._unfilled else self
         if len(panel := self.judges()) == 1:
             asker.judge = panel[0] or ctx.judge
             return await _noted(check, asker)
@@ -253,7 +256,7 @@ def _templates_in_files(given: Mapping[str, Any], scope: Scope) -> dict[str, str
     """The text of each file that stands for a rubric and has names to fill in, by field."""
     found = {}
     for name in _RUBRIC_FIELDS if scope.variables is not None else ():
-        if is_reference(written := given.get(name)):
+        if name in given and is_reference(written := given[name]):
             try:
                 text = prompts.loaded(written, scope).strip()
             except SuiteError as error:
@@ -300,9 +303,8 @@ def _account(node: SubScore) -> str | None:
     if node.error is not None:
         return None
     sides: dict[bool, list[SubScore]] = {}
-    for vote in node.children or ():
-        if not vote.skipped:
-            sides.setdefault(vote.passed, []).append(vote)
+    for vote in node.graded_children:
+        sides.setdefault(vote.passed, []).append(vote)
     if len(sides) == 1:
         return f"{node.reason}: {next(iter(sides.values()))[0].reason or ''}".removesuffix(": ")
     views = [

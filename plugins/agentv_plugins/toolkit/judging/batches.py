@@ -109,10 +109,10 @@ async def ask_together(batch: Sequence[Question[Any]]) -> None:
             lines.append(f"For {', '.join(own)}: {question.text}")
         for label, (text, is_rated) in zip(own, criteria, strict=True):
             lines.append(f"{label}: {text}")
-            shapes[label] = RATED if is_rated else {"$ref": "#/$defs/verdict"}
+            shapes[label] = RATED if is_rated else {"$ref": "#/$defs/v"}
     rubric = "\n".join(line.replace("\n", "\n  ") for line in lines)
     rated = f', or "reason" and {RATING} if it asks for one' if RATED in shapes.values() else ""
-    schema = {**record(**shapes), "$defs": {"verdict": SINGLE.schema}}
+    schema = {**record(**shapes), "$defs": {"v": SINGLE.schema}}
     form = Form(f"{_TASK}{rated}.", schema, {*VERDICT_KEYS, *shapes, *WRAPPERS})
 
     def read(found: dict[str, Any]) -> None:

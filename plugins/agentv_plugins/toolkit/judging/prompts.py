@@ -115,25 +115,29 @@ class Standard(Chat):
 
     prefix: str
     """The start of the last one, which is the same in every question about this evidence."""
+    rest: str
+    """What follows that: the rubric, and how to reply."""
 
 
 def standard(evidence: Mapping[str, str], sections: Mapping[str, str], task: str) -> Standard:
-    """The evidence comes first. Tags end in a hash of it, which no section's text holds."""
-    code = digest(*evidence.values())[:6]
-    while any(code in text for text in (*evidence.values(), *sections.values())):
-        code = digest(code, *sections.values())[:6]
-    prefix = _tagged(evidence, code)
-    chat = Standard(instructed(_ROLE.format(code), f"{prefix}{_tagged(sections, code)}{task}"))
-    chat.prefix = prefix
+    """The evidence comes first. Tags end in a hash of it, which no section's text holds.
+
+    If the evidence could hold a tag, the hash is too long for a search to find a look-alike.
+    """
+    known = "\0".join(evidence.values())
+    length = 12 if "<" in known else 4
+    code = digest(known)[:length]
+    while code in known or any(code in text for text in sections.values()):
+        code = digest(code, *sections.values())[:length]
+    prefix, rest = _tagged(evidence, code), _tagged(sections, code) + task
+    chat = Standard(instructed(_ROLE.format(code), prefix + rest))
+    chat.prefix, chat.rest = prefix, rest
     return chat
 
 
 def _tagged(sections: Mapping[str, str], code: str) -> str:
-    return "".join(
-        f"<{name}-{code}>\n{text}\n</{name}-{code}>\n"
-        for name, text in sections.items()
-        if text or name == "output"
-    )
+    shown = [item for item in sections.items() if item[1] or item[0] == "output"]
+    return "".join([f"<{name}-{code}>\n{text}\n</{name}-{code}>\n" for name, text in shown])
 
 
 def loaded(text: str, scope: Scope) -> str:

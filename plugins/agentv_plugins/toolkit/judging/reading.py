@@ -39,7 +39,7 @@ class Shown:
     evidence: str
     """The output, and all else that came from the case."""
     prompt: str
-    """The whole prompt, with the rubric and any examples of a reply."""
+    """The prompt's rubric and any examples of a reply. It may hold the evidence too."""
 
 
 @dataclass(slots=True)
@@ -213,7 +213,9 @@ def _fields(text: str) -> str:
 
 def _is_copied(found: Mapping[str, Any], source: str, fields: str) -> bool:
     """Word for word, or respelt, or with some of its fields left out."""
-    if not any(f"{key}:" in fields or not key.isalpha() for key in map(str.lower, found)):
+    if not fields or not any(
+        f"{key}:" in fields or not key.isalpha() for key in map(str.lower, found)
+    ):
         return False
     parts = (to_json({key: value}) for key, value in found.items())
     return _fields(source) in fields or all(_fields(part) in fields for part in parts)

@@ -12,6 +12,7 @@ VERDICT_KEYS = frozenset({"pass", "passed", "score"})
 """The keys that mark an object as a verdict."""
 REASON_KEYS = ("reason", "reasoning", "explanation", "evidence")
 
+_USUAL_KEYS = frozenset({"reason", "pass", "score"})
 _WORDS = {
     **dict.fromkeys(("true", "yes", "pass", "y", "1"), True),
     **dict.fromkeys(("false", "no", "fail", "n", "0"), False),
@@ -46,6 +47,8 @@ class Verdict:
 
 def stated(found: Mapping[str, Any]) -> bool | None:
     """Whether it says pass or fail, if it says either."""
+    if type(passed := found.get("pass")) is bool and found.keys() <= _USUAL_KEYS:
+        return passed
     said = {truth(found[key]) for key in ("pass", "passed") if key in found}
     words = (to_text(found[key]).lower() for key in _OUTCOME_KEYS if key in found)
     said |= {found[key] for key in _FLAG_KEYS if isinstance(found.get(key), bool)}
@@ -90,7 +93,10 @@ def share(value: Any, name: str, top: int) -> float:
 
 def reason_of(found: Mapping[str, Any]) -> str:
     """The reason, under whichever of its usual names the judge gave it."""
-    return to_text(next((found[key] for key in REASON_KEYS if found.get(key)), ""))
+    for key in REASON_KEYS:
+        if reason := found.get(key):
+            return to_text(reason)
+    return ""
 
 
 def quoted(value: object) -> str:
