@@ -15,16 +15,21 @@ from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
 from agentv_core.model.scores import SubScore
 
 _CURRENT = b'{"format_version":%d,' % FORMAT_VERSION
+_FIRST = b'{"format_version":1,'
 _NEGATION = "It is not the case that: "
 
 
 class _Skimmed(EvaluationResult):
+    format_version: int = Field(FORMAT_VERSION, validation_alias="not read")
     subscores: list[SubScore] = Field(default_factory=list, validation_alias="not read")
 
 
 def skim_row(line: bytes) -> EvaluationResult:
     """Like `read_row`, but it may leave out the score tree, which is most of the work."""
-    return _Skimmed.model_validate_json(line) if line.startswith(_CURRENT) else read_row(line)
+    is_plain = line.startswith(_CURRENT) or (
+        line.startswith(_FIRST) and b'"transcript":' not in line and MASK.encode() not in line
+    )
+    return _Skimmed.model_validate_json(line) if is_plain else read_row(line)
 
 
 def read_row(source: bytes | dict[str, Any]) -> EvaluationResult:

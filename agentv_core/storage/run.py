@@ -269,6 +269,11 @@ class Run:
             raise AgentVError(f"{self.folder} is not deleted: {reason}")
         delete(self.folder, reports)
 
+    @cached_property
+    def grading_code(self) -> dict[str, str | None]:
+        """The path of each file of code that its checks ran, with a hash of it as it was then."""
+        return {use.path: use.digest for use in file_uses(self.folder) if use.used_by == GRADING}
+
     def __bool__(self) -> bool:
         return self.passed
 

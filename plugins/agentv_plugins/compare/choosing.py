@@ -35,7 +35,7 @@ def chosen(run: Run, target: str | None, prompt: str | int | None) -> list[str] 
     """The labels of the columns with this target and prompt, or `None` for them all."""
     if target is None and prompt is None:
         return None
-    columns = run.summary.columns
+    columns = run.saved_summary.columns
     if target is not None:
         known = list(dict.fromkeys(column.target for column in columns))
         if not (columns := [each for each in columns if target in (each.target, each.label)]):

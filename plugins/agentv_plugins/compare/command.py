@@ -10,13 +10,13 @@ import click
 from agentv_core import AgentVError
 from agentv_plugins.compare import views
 from agentv_plugins.compare.choosing import choose_runs
-from agentv_plugins.compare.comparison import LISTED, compare
+from agentv_plugins.compare.comparison import compare
 from agentv_plugins.compare.flags import grouping
+from agentv_plugins.compare.listing import LISTED
 from agentv_plugins.compare.model import Comparison
 from agentv_plugins.toolkit.commands.suite_flags import provider_from_here
 from agentv_plugins.toolkit.display.console import warn
 from agentv_plugins.toolkit.display.reporting import replacing, reporting_on
-from agentv_plugins.toolkit.display.wording import unfinished
 
 _PATH = click.Path(path_type=Path)
 
@@ -93,8 +93,6 @@ def command(
             before.require_not_input(path)
             after.require_not_input(path)
         found = compare(before, after, limit=limit, **options)
-    if note := unfinished(before.summary):
-        warn(f"{found.before}: {note}")
     if form:
         click.echo(_FORMATS[form](found, limit), nl=False)
     else:
@@ -104,7 +102,8 @@ def command(
         with replacing(path) as file:
             file.write(_FORMATS[path.suffix.lower()](found, limit))
     code = found.exit_code(fail_on_regression=fail_on_regression, fail_on_drop=fail_on_drop)
-    if form and code:  # what was printed may have gone into a file
+    is_gate = fail_on_regression or fail_on_drop
+    if is_gate and code and (form or found.pairwise):  # what was printed may not have them
         for obstacle in found.obstacles:
             warn(obstacle)
     raise click.exceptions.Exit(code)

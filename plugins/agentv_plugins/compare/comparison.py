@@ -8,17 +8,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypedDict, Unpack
 
-from agentv_core import AgentVError, Keys, Run, RunOptions, run_sync
+from agentv_core import AgentVError, Keys, Run, run_sync
 from agentv_plugins.compare.choosing import Source, choose_runs, chosen, narrowing
 from agentv_plugins.compare.estimates import Sample
 from agentv_plugins.compare.grouping import Grouping
-from agentv_plugins.compare.model import Change, Comparison, Difference, Pairwise
+from agentv_plugins.compare.listing import LISTED, list_changes, unpaired
+from agentv_plugins.compare.model import Comparison, Difference, Pairwise
 from agentv_plugins.compare.obstacles import note_obstacles
 from agentv_plugins.toolkit.comparing.changes import Pair, paired
+from agentv_plugins.toolkit.comparing.pairing import same_tests
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
-
-LISTED = 20
-_ENOUGH_REPEATS = 5
 
 
 class CompareOptions(TypedDict, total=False):
@@ -52,16 +51,19 @@ def compare(
     grouping.require_keys(after)
     found = Comparison(before=_name(old), after=_name(new))
     if not (pairs := paired(before, after)):
-        advice = narrowing(before, after) or "give each test an `id`, if these are the right runs"
+        advice = "give each test an `id`, if these are the right runs"
+        if any(same_tests(before.tests, after.tests)):
+            advice = narrowing(before, after) or advice
         raise AgentVError(f"{found.before} and {found.after} have no case in common; {advice}")
     gone = _left(before, [each.before for each in pairs])
     added = _left(after, [each.after for each in pairs])
-    found.only_before = [_alone(cell, before=cell.outcome) for cell in gone]
-    found.only_after = [_alone(cell, after=cell.outcome) for cell in added]
+    limit = options.get("limit", LISTED)
+    found.only_before = unpaired(gone, "before", limit)
+    found.only_after = unpaired(added, "after", limit)
     note_obstacles(found, (before, after), pairs, gone, added)
-    _list_changes(found, pairs, options.get("limit", LISTED))
+    list_changes(found, pairs, limit)
     _add_differences(found, pairs, grouping)
-    found.notes = _notes(found, pairs)
+    found.notes = [*(f"{found.before}: {note}" for note in before.caveats), *_notes(found, pairs)]
     if options.get("criterion") is not None or options.get("judge"):
         found.pairwise = _judged(pairs, new, grouping, options)
     return found
@@ -79,8 +81,12 @@ def _judged(
             "or as `criterion=` in Python"
         )
     judge = find_judge(later, options.get("judge"))
-    calling: RunOptions = {"jobs": options.get("jobs"), "cache": options.get("cache", True)}
-    return run_sync(judge_pairs(pairs, criterion, judge, grouping, calling))
+    limit, jobs, cache = (
+        options.get("limit", LISTED),
+        options.get("jobs"),
+        options.get("cache", True),
+    )
+    return run_sync(judge_pairs(pairs, criterion, judge, grouping, limit, jobs=jobs, cache=cache))
 
 
 def _name(run: Run) -> str:
@@ -91,39 +97,6 @@ def _name(run: Run) -> str:
 def _left(side: RunIndex, cells: Sequence[Cell]) -> list[Cell]:
     taken = set(cells)
     return [cell for cell in side.cells() if cell not in taken]
-
-
-def _alone(cell: Cell, before: str | None = None, after: str | None = None) -> Change:
-    return Change(test_id=cell.test_id, target=cell.column.label, before=before, after=after)
-
-
-def _list_changes(found: Comparison, pairs: Sequence[Pair], limit: int | None) -> None:
-    for each in pairs:
-        if each.kind == "unchanged":
-            found.unchanged += 1
-            continue
-        if each.kind == "regraded":
-            changes = found.regraded_down if each.fell else found.regraded_up
-        else:
-            changes = getattr(found, each.kind)
-        reason = each.after.why() if each.fell else ""
-        if each.kind == "no_verdict":
-            reason = each.after.why() or each.before.why()
-        changes.append(_change(each, reason, with_outputs=limit is None or len(changes) < limit))
-    reworded = [each for each in pairs if each.kind == "unchanged" and each.output_changed]
-    found.reworded_count = len(reworded)
-    found.reworded = [_change(each, "", with_outputs=True) for each in reworded[:limit]]
-
-
-def _change(pair: Pair, reason: str, *, with_outputs: bool) -> Change:
-    return Change(
-        test_id=pair.after.test_id,
-        target=pair.label,
-        before=pair.before.outcome,
-        after=pair.after.outcome,
-        reason=reason or None,
-        outputs=pair.telling_outputs() if with_outputs else None,
-    )
 
 
 def _add_differences(found: Comparison, pairs: Sequence[Pair], grouping: Grouping) -> None:
@@ -163,14 +136,15 @@ def _notes(found: Comparison, pairs: Sequence[Pair]) -> list[str]:
     notes = []
     if found.regraded_down or found.regraded_up:
         notes.append(
-            "A regraded test has the same output as before, so its checks changed and the target "
-            "did not. `agentv calibrate` tells which checks agree better with people, and "
-            "`agentv regrade` grades the earlier run by the new ones."
+            "A regraded test has the same output as before, so the target did not change: its "
+            "checks were edited, or a judge answered otherwise. `agentv calibrate` tells which "
+            "checks agree better with people. A gate counts a worse verdict all the same, so "
+            "first grade the earlier run by the new checks with `agentv regrade`."
         )
-    repeats = (min(p.before.graded, p.after.graded) for p in pairs if p.kind == "regressed")
-    if found.flaky and min(repeats, default=_ENOUGH_REPEATS) < _ENOUGH_REPEATS:
+    once = (p for p in pairs if p.kind == "regressed" and p.before.graded == p.after.graded == 1)
+    if found.fixed and any(each.before.prompt == each.after.prompt for each in once):
         notes.append(
-            "With so few repeats, a flaky test can look like a regression. Make both runs with "
-            f"--repeat {_ENOUGH_REPEATS} or more to tell them apart."
+            "Each test ran once, so a flaky one looks like a regression or a fix. To tell them "
+            "apart, make both runs with --repeat 5 or more."
         )
     return notes

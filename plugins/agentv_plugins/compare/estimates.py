@@ -8,8 +8,9 @@ from math import sqrt
 
 from agentv_core import mean_interval
 
-_Z_INTERVAL = 1.96
-_Z_DETECTION = _Z_INTERVAL + 0.8416
+_FEWEST = 8
+"""However few clusters there are, about this many must break for it to show."""
+_Z_DETECTION = 1.96 + 0.8416
 """How many standard errors a change must be to show four times out of five."""
 
 
@@ -65,9 +66,13 @@ class Sample:
 
     @property
     def detectable(self) -> float:
-        """For changes: the least share of tests whose breaking would show, four times in five."""
-        # Such a share d adds d(1 - d) / size to the variance of the mean, hence the quadratic.
-        k, noise = _Z_DETECTION**2 / self.size, (_Z_DETECTION * self.standard_error) ** 2
-        share = (k + sqrt(k * k + 4 * (1 + k) * noise)) / (2 * (1 + k))
-        low, high = self.interval
-        return min(1, max(share, (high - low) / 2 * _Z_DETECTION / _Z_INTERVAL))
+        """For changes: the least share of clusters whose breaking would show, four times in five.
+
+        Such a share d of n clusters adds d(1 - d) / n to the variance of the mean, and `interval`
+        sets one made-up cluster against it. So d solves (d - 1/n)² = z² (variance + d(1 - d) / n).
+        """
+        n = self.size**2 / sum(count * size**2 for (_, size), count in self._counted())
+        k, noise = _Z_DETECTION**2 / n, (_Z_DETECTION * self.standard_error) ** 2
+        a, b, c = 1 + k, k + 2 / n, 1 / n**2 - noise
+        share = (b + sqrt(max(0, b * b - 4 * a * c))) / (2 * a)
+        return min(1, max(share, _FEWEST / n))

@@ -30,10 +30,11 @@ class Grouping:
         """A key that no test has is a slip, and would give figures that look independent."""
         for key in self.keys:
             if all(_value(cell, key) is None for cell in index.cells()):
-                known = sorted({name for row in index.run for name in row.metadata or ()} - {key})
+                rows = (row.vars | (row.metadata or {}) for _, row in index.run.skim())
+                known = sorted({name for row in rows for name in row} - {key})
                 advice = Keys.unknown("key", key, known) if known else "give the tests `metadata`"
                 raise AgentVError(
-                    f"no test of {index.run.path} has '{key}' in its metadata: {advice}"
+                    f"no test of {index.run.path} has '{key}' in its metadata or vars: {advice}"
                 )
 
     def cluster(self, cell: Cell) -> str | None:

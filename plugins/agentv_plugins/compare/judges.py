@@ -12,10 +12,10 @@ from agentv_plugins.toolkit.commands.suite_flags import saved_loading
 
 
 def find_judge(run: Run, given: object) -> Target:
-    """The one that is given, or else that of `AGENTV_GRADER`, or else the run's own."""
+    """The one that is given, or else the run's own, or else that of `AGENTV_GRADER`."""
     saved = saved_loading({k: v for k, v in recall(run.folder).items() if v is not None})
     sources = suites_of(run)
-    if named := given or os.environ.get("AGENTV_GRADER") or saved.judge:
+    if named := given or saved.judge or (None if sources else os.environ.get("AGENTV_GRADER")):
         try:
             return Scope().target(named)
         except SuiteError:  # it may be a name that the suite defines
@@ -26,7 +26,5 @@ def find_judge(run: Run, given: object) -> Target:
     judges = {suite.judge.fingerprint: suite.judge for suite in suites if suite.judge}
     if len(judges) != 1:
         trouble = "several judges" if judges else "no judge at hand"
-        raise AgentVError(
-            f"the later run has {trouble}; name one with --grader or in AGENTV_GRADER"
-        )
+        raise AgentVError(f"the later run has {trouble}; name one with --grader")
     return judges.popitem()[1]

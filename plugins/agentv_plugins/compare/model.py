@@ -11,6 +11,8 @@ class Change(Record):
     """What became of one test on one target."""
 
     test_id: str
+    title: str | None = None
+    """For a test that is listed: its id, with its vars if that says nothing by itself."""
     target: str
     before: str | None = None
     after: str | None = None
@@ -34,7 +36,7 @@ class Difference(Record):
     detectable: float
     """The smallest real change that these tests would show in four comparisons out of five."""
     regraded: int
-    """How many of the tests changed through their checks alone."""
+    """How many of the tests changed through their grading alone."""
 
 
 class WinRate(Record):
@@ -84,7 +86,7 @@ class Comparison(Record):
     flaky: list[Change] = Field(default_factory=list)
     """They pass more or less often than before, but within chance."""
     regraded_down: list[Change] = Field(default_factory=list)
-    """They have the same outputs, and pass less often because their checks changed."""
+    """They have the same outputs, and pass less often because of how they were graded."""
     regraded_up: list[Change] = Field(default_factory=list)
     no_verdict: list[Change] = Field(default_factory=list)
     """In both runs, but erred or went unchecked in one."""

@@ -27,12 +27,18 @@ def note_obstacles(
     unchecked = [each.after for each in pairs if each.kind == "no_verdict" and _lost_checks(each)]
     hidden = [each.after for each in pairs if _may_have_regressed(each)]
     hidden += [cell for cell in new if before.caveats and cell.passed < cell.graded]
+    doubtful = [each.after for each in pairs if each.kind == "flaky" and each.broke]
     compared = {each.before.column for each in pairs if each.kind != "no_verdict"}
     found.unfinished, found.lost_verdicts = bool(after.caveats), len({*erred, *unchecked})
     found.obstacles = [
         *(f"{found.after}: {note} Finish it with --resume." for note in after.caveats),
         *_about(erred, f"erred or did not run in {found.after}; use `agentv eval --retry-errors`"),
         *_about(unchecked, f"had no checks in {found.after}; put them back or, {_ACCEPT}"),
+        *_about(
+            doubtful,
+            f"always passed in {found.before} and always failed in {found.after}, which luck can "
+            "do among so many flaky tests; make both runs with a greater --repeat",
+        ),
         *_uncompared(found.after, sides, pairs, compared),
         *_about(
             [cell for cell in gone if cell.column in compared],

@@ -6,7 +6,8 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Unpack
 
 from agentv_core import (
     BaseTest,
@@ -20,10 +21,12 @@ from agentv_core import (
     Session,
     Spend,
     Target,
+    Usage,
     clip,
 )
 from agentv_plugins.compare.estimates import Sample
 from agentv_plugins.compare.grouping import Grouping
+from agentv_plugins.compare.listing import entry
 from agentv_plugins.compare.model import Change, Pairwise, WinRate
 from agentv_plugins.toolkit.comparing.changes import Pair
 from agentv_plugins.toolkit.judging.asking import Asker
@@ -39,6 +42,10 @@ class _Match:
     pair: Pair
     counts: Counter[str] = field(default_factory=Counter)
     reasons: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def lead(self) -> int:
+        return self.counts["second"] - self.counts["first"]
 
     def add(self, outcome: str, reason: str) -> None:
         self.counts[outcome] += 1
@@ -84,12 +91,18 @@ class _Judging:
                 )
         if old.vars and now.vars and old.vars != now.vars:
             raise NoVerdictError("its vars were edited, so the outputs answer different questions")
-        first, second = self._context(old), self._context(now)
+        if old.files or now.files:
+            raise NoVerdictError("the results do not hold the test's attachments")
+        first, second = self._asker(old), self._asker(now)
         try:
-            return await prefer(Asker.of(first), Asker.of(second), self.criterion)
+            return await prefer(first, second, self.criterion)
         finally:
-            for _, reply in (*first.calls, *second.calls):
+            for _, reply in (*first.ctx.calls, *second.ctx.calls):
                 self._bill(reply)
+
+    def _asker(self, row: EvaluationResult) -> Asker:
+        asker = Asker.of(self._context(row))
+        return replace(asker, seen={**asker.seen, "file_changes": row.file_changes or ""})
 
     def _context(self, row: EvaluationResult) -> Context:
         test = BaseTest(
@@ -112,19 +125,31 @@ class _Judging:
 
     def _bill(self, reply: Response) -> None:
         spend = self.spend
+        usage, cost = reply.usage or Usage(), reply.cost_usd
+        is_unpriced = bool(reply.usage) and cost is None
         if reply.cached:
             spend.cached += 1
-            return
-        spend.calls += 1
-        if reply.usage:
-            spend.usage += reply.usage
-            spend.unpriced += reply.cost_usd is None
-        if reply.cost_usd is not None:
-            spend.known_cost_usd = (spend.known_cost_usd or 0) + reply.cost_usd
+            spend.cached_usage += usage
+            spend.cached_unpriced += is_unpriced
+            spend.cached_cost_usd = _plus(spend.cached_cost_usd, cost)
+        else:
+            spend.calls += 1
+            spend.usage += usage
+            spend.unpriced += is_unpriced
+            spend.known_cost_usd = _plus(spend.known_cost_usd, cost)
+
+
+def _plus(total: float | None, cost: float | None) -> float | None:
+    return total if cost is None else (total or 0) + cost
 
 
 async def judge_pairs(
-    pairs: Sequence[Pair], criterion: str, judge: Target, grouping: Grouping, options: RunOptions
+    pairs: Sequence[Pair],
+    criterion: str,
+    judge: Target,
+    grouping: Grouping,
+    limit: int | None,
+    **options: Unpack[RunOptions],
 ) -> Pairwise:
     """Which run's outputs meet the criterion better."""
     played: dict[Pair, _Match] = {}
@@ -150,16 +175,18 @@ async def judge_pairs(
             for label, column in columns.items()
             for name, group in grouping.split(column, lambda match: match.pair.after)
         ],
-        wins=[_change(m, "second") for m in matches if m.counts["second"] > m.counts["first"]],
-        losses=[_change(m, "first") for m in matches if m.counts["first"] > m.counts["second"]],
-        errors=[_change(m, "error") for m in matches if m.counts["error"]],
+        wins=_listed([m for m in matches if m.lead > 0], "second", limit),
+        losses=_listed([m for m in matches if m.lead < 0], "first", limit),
+        errors=_listed([m for m in matches if m.counts["error"]], "error", limit),
         spend=judging.spend,
     )
 
 
-def _change(match: _Match, outcome: str) -> Change:
-    pair = match.pair
-    return Change(test_id=pair.after.test_id, target=pair.label, reason=match.reasons[outcome])
+def _listed(matches: Sequence[_Match], outcome: str, limit: int | None) -> list[Change]:
+    return [
+        entry(match.pair, match.reasons[outcome], in_full=limit is None or place < limit)
+        for place, match in enumerate(matches)
+    ]
 
 
 def _win_rate(

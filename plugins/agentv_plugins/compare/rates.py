@@ -38,7 +38,7 @@ def pass_rates(
     grouping = Grouping(group_by, cluster_by)
     index = RunIndex(open_run(run), keys=grouping.keys)
     grouping.require_keys(index)
-    columns: dict[str, list[Cell]] = {column.label: [] for column in index.run.summary.columns}
+    columns: dict[str, list[Cell]] = {each.label: [] for each in index.run.saved_summary.columns}
     for cell in index.cells():
         columns.setdefault(cell.column.label, []).append(cell)
     return [
@@ -61,7 +61,7 @@ def _pass_rate(
         group=group,
         passed=sum(cell.passed for cell in cells),
         graded=plain.size,
-        no_verdict=sum(len(cell.places) - cell.graded for cell in cells),
+        no_verdict=sum(cell.size - cell.graded for cell in cells),
         clusters=clustered.clusters,
     )
     if found.graded:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agentv_core import clip
 from agentv_plugins.compare.model import Comparison, Difference, Pairwise, WinRate
-from agentv_plugins.toolkit.display.wording import percent
+from agentv_plugins.toolkit.display.wording import bounds, percent
 
 Table = list[list[str]]
 F = TypeVar("F", Difference, WinRate)
@@ -28,7 +28,7 @@ def share(value: float | None) -> str:
 
 
 def span(interval: tuple[float, float] | None) -> str:
-    return " to ".join(map(percent, interval)) if interval else ""
+    return bounds(*interval) if interval else ""
 
 
 def differences(found: Comparison) -> Table:

@@ -39,7 +39,9 @@ def _excerpts(outputs: tuple[str, str]) -> list[str]:
 
 
 def _item(change: Change, *, with_target: bool) -> list[str]:
-    name = clip(change.test_id, 80) + (f" on {change.target}" if with_target else "")
+    name = (change.title or clip(change.test_id, 80)) + (
+        f" on {change.target}" if with_target else ""
+    )
     outcome = " → ".join(dict.fromkeys(filter(None, (change.before, change.after))))
     said = f"{outcome} ({change.reason})" if outcome and change.reason else outcome or change.reason
     return [
@@ -64,15 +66,16 @@ def _sections(found: Comparison, limit: int | None) -> Iterator[_Section]:
     yield section("Regressed", "red", found.regressed)
     yield section("Fixed", "green", found.fixed)
     yield section("Flaky, and changed within chance", "yellow", found.flaky)
-    yield section("Regraded: same output, worse by the new checks", "yellow", found.regraded_down)
-    yield section("Regraded: same output, better by the new checks", None, found.regraded_up)
-    yield section("Same verdict, other output", None, found.reworded, found.reworded_count)
-    yield section("No verdict to compare", "yellow", found.no_verdict)
+    yield section("Regraded: same output, worse verdict", "yellow", found.regraded_down)
+    yield section("Regraded: same output, better verdict", None, found.regraded_up)
+    if not judged:  # the judge's own lists cover these
+        yield section("Same verdict, other output", None, found.reworded, found.reworded_count)
+        yield section("No verdict to compare", "yellow", found.no_verdict)
     yield section(f"Only in {found.before}", None, found.only_before)
     yield section(f"Only in {found.after}", None, found.only_after)
-    yield _Section(
-        "Could hide a regression", "yellow", [[each] for each in found.obstacles[:limit]]
-    )
+    if found.differences or not judged:
+        obstacles = [[each] for each in found.obstacles[:limit]]
+        yield _Section("Could hide a regression", "yellow", obstacles)
     if judged:
         yield section("The judge prefers the earlier output", "red", judged.losses)
         yield section("The judge prefers the later output", "green", judged.wins)
@@ -89,7 +92,7 @@ def _figures(found: Comparison) -> Iterator[tuple[tables.Table, str]]:
 
 def _power(least_sure: Difference) -> str:
     if least_sure.detectable == 1:
-        return "There are too few independent tests to detect a change in the pass rate."
+        return "There are too few independent tests to be sure of detecting any change."
     points = math.ceil(least_sure.detectable * 1000) / 10
     return (
         f"These tests can detect a change of {points:g} points or more in the pass rate. "
@@ -108,6 +111,10 @@ def _judging(judged: Pairwise) -> str:
 
 
 def _headline(found: Comparison) -> str:
+    if found.pairwise and not found.differences:
+        rates = found.pairwise.win_rates
+        won, lost, tied = map(sum, zip(*((r.wins, r.losses, r.ties) for r in rates), strict=True))
+        return f"{won:,} won, {lost:,} lost, {tied:,} tied"
     counts = {
         "regressed": len(found.regressed),
         "fixed": len(found.fixed),

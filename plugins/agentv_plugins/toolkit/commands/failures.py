@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from agentv_core import EvaluationResult, SubScore, clip, to_text
+from agentv_core import EvaluationResult, SubScore, clip
 from agentv_plugins.toolkit.display.console import say_wrapped
 from agentv_plugins.toolkit.display.deciding import deciders
-from agentv_plugins.toolkit.display.wording import column, counted, shortfalls
+from agentv_plugins.toolkit.display.wording import column, counted, shortfalls, title_of
 
 FAILURES_SHOWN = 15
 CAUSES_SHOWN = 8
@@ -83,9 +83,7 @@ def _cause(row: EvaluationResult) -> str:
 
 
 def _title(row: EvaluationResult, several_columns: bool) -> str:
-    title = clip(row.test_id, 80)
-    if not row.is_named and row.vars:  # a derived id says nothing by itself
-        title += f" ({clip(', '.join(f'{k}={to_text(v)[:40]}' for k, v in row.vars.items()), 70)})"
+    title = title_of(row)
     if several_columns:
         title += f" on {column(row)}"
     return f"{title}, repeat {row.repeat + 1}" if (row.repeats or 1) > 1 else title

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agentv_core import EvaluationResult, SubScore, to_json
-from agentv_plugins.toolkit.comparing.chance import LEVEL, Counts, fell_together, sharp_drops
+from agentv_core import EvaluationResult, to_json
+from agentv_plugins.toolkit.comparing.chance import Counts, real_changes
 from agentv_plugins.toolkit.comparing.pairing import pair
+from agentv_plugins.toolkit.comparing.regrading import is_regraded
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
 
 Kind = Literal["regressed", "fixed", "flaky", "regraded", "unchanged", "no_verdict"]
@@ -22,7 +22,7 @@ class Pair:
     before: Cell
     after: Cell
     kind: Kind
-    """`flaky` is a change within chance. `regraded` is one that edited checks made."""
+    """`flaky` is a change within chance. `regraded` is one in the grading of the same output."""
 
     @property
     def label(self) -> str:
@@ -36,14 +36,19 @@ class Pair:
         return _counts(self.before, self.after).fell
 
     @property
+    def broke(self) -> bool:
+        """Whether it always passed and now always fails."""
+        return self.kind != "no_verdict" and _counts(self.before, self.after).broke
+
+    @property
     def output_changed(self) -> bool:
         """Whether both runs have answers, and one has an answer that the other lacks."""
         before, after = self.before.outputs, self.after.outputs
-        return before != after and bool(before and after) and set(before) != set(after)
+        return before != after and bool(before and after)
 
     def telling_outputs(self) -> tuple[str, str] | None:
         """Two outputs that differ, one from each run. Those that show the change come first."""
-        if set(self.before.outputs) == set(self.after.outputs) and len(set(self.after.outputs)) < 2:
+        if len(self.before.outputs | self.after.outputs) < 2:
             return None
         olds, news = (
             {(_answer(row), row.passed): None for row in cell.rows() if row.answered}
@@ -67,85 +72,27 @@ def _answer(row: EvaluationResult) -> str:
 def paired(before: RunIndex, after: RunIndex) -> list[Pair]:
     """The cells that are in both runs, each with what became of it."""
     pairs = [Pair(old, now, _kind(old, now)) for old, now in pair(before, after)]
-    _settle_repeats(pairs)
-    return pairs
-
-
-def _kind(old: Cell, now: Cell) -> Kind:
-    if not (old.graded and now.graded):
-        return "no_verdict"
-    if old.passed * now.graded == now.passed * old.graded:
-        return "unchanged"
-    if _is_regraded(old, now):
-        return "regraded"
-    counts = _counts(old, now)
-    return "regressed" if counts.broke else "fixed" if counts.reversed().broke else "flaky"
-
-
-def _counts(old: Cell, now: Cell) -> Counts:
-    return Counts(old.passed, old.graded, now.passed, now.graded)
-
-
-def _settle_repeats(pairs: Sequence[Pair]) -> None:
-    """A test that seems flaky has really changed if chance cannot explain its counts."""
     if not (unsettled := [each for each in pairs if each.kind == "flaky"]):
-        return
+        return pairs
     columns: dict[str, Counter[Counts]] = defaultdict(Counter)
     for each in pairs:
         if each.kind in ("flaky", "unchanged"):
             columns[each.label][_counts(each.before, each.after)] += 1
-    reverse = {
-        label: Counter({counts.reversed(): number for counts, number in tests.items()})
-        for label, tests in columns.items()
-    }
-    drops, rises = set(_real_drops(columns)), set(_real_drops(reverse))
+    real = real_changes(columns)
     for each in unsettled:
-        counts = _counts(each.before, each.after)
-        if (each.label, counts) in drops:
-            each.kind = "regressed"
-        elif (each.label, counts.reversed()) in rises:
-            each.kind = "fixed"
+        if (each.label, _counts(each.before, each.after)) in real:
+            each.kind = "regressed" if each.fell else "fixed"
+    return pairs
 
 
-def _real_drops(columns: Mapping[str, Counter[Counts]]) -> Iterator[tuple[str, Counts]]:
-    """Those that stand out alone, and all of a column's if the rest of it fell as a whole."""
-    sharp = sharp_drops(sum(columns.values(), Counter()))
-    for label, tests in columns.items():
-        rest = {counts: number for counts, number in tests.items() if counts not in sharp}
-        is_broad = fell_together(rest, LEVEL / len(columns))
-        yield from ((label, each) for each in tests if each in sharp or (is_broad and each.fell))
+def _kind(old: Cell, now: Cell) -> Kind:
+    """Any change in the target counts as flaky, until all the tests' counts show it to be real."""
+    if not (old.graded and now.graded):
+        return "no_verdict"
+    if old.passed * now.graded == now.passed * old.graded:
+        return "unchanged"
+    return "regraded" if is_regraded(old, now) else "flaky"
 
 
-def _is_regraded(old: Cell, now: Cell) -> bool:
-    """Whether the answers are the same, and only checks that were edited judge them otherwise."""
-    if old.prompt != now.prompt or set(old.outputs) != set(now.outputs):
-        return False
-    olds, news = ([row for row in cell.rows() if row.answered] for cell in (old, now))
-    if not (olds and news) or _shares(list(map(_seen, olds))) != _shares(list(map(_seen, news))):
-        return False
-    before, after = _verdicts(olds), _verdicts(news)
-    kept = before.keys() & after.keys()
-    return before.keys() != after.keys() and all(before[check] == after[check] for check in kept)
-
-
-def _shares(items: Sequence[Hashable]) -> dict[Hashable, float]:
-    return {item: count / len(items) for item, count in Counter(items).items()}
-
-
-def _seen(row: EvaluationResult) -> str:
-    return to_json([row.output_hash, row.vars, row.context, row.file_changes, row.finish_reason])
-
-
-def _verdicts(rows: Sequence[EvaluationResult]) -> dict[Hashable, object]:
-    """How often each check passed. The test's own settings count as one more check."""
-    verdicts: dict[Hashable, list[bool]] = defaultdict(list)
-    for row in rows:
-        verdicts[row.threshold, to_json(row.expected_output), row.criteria].append(True)
-        for node in row.walk():
-            verdicts[_definition(node)].append(node.passed)
-    return {check: _shares(each) for check, each in verdicts.items()}
-
-
-def _definition(node: SubScore) -> Hashable:
-    members = tuple(map(_definition, node.children or ()))
-    return node.type, node.description, node.weight, node.judge, to_json(node.parameters), members
+def _counts(old: Cell, now: Cell) -> Counts:
+    return Counts(old.passed, old.graded, now.passed, now.graded)

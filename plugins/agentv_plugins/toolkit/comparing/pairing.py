@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from itertools import product
 from typing import Any, TypeVar
 
-from agentv_plugins.toolkit.comparing.run_index import Cell, Column, RunIndex, Test
+from agentv_plugins.toolkit.comparing.run_index import Cell, Column, RunIndex, Test, code
 
 T = TypeVar("T", bound=Hashable)
 
@@ -19,16 +19,17 @@ _NUMBERED = re.compile(r" #\d+$")
 
 def pair(before: RunIndex, after: RunIndex) -> Iterator[tuple[Cell, Cell]]:
     """Tests are paired first; then, within each suite, its targets and their prompts."""
-    suites: dict[tuple[str, str], list[tuple[Test, Test]]] = defaultdict(list)
-    for old, now in _tests(before.tests, after.tests):
-        suites[old.suite, now.suite].append((old, now))
+    suites: dict[tuple[str, str], dict[Test, Test]] = defaultdict(dict)
+    for old, now in same_tests(before.tests, after.tests):
+        suites[old.suite, now.suite][old] = now
     for (old_suite, new_suite), tests in suites.items():
         olds, news = _by_target(before, old_suite), _by_target(after, new_suite)
         for old_target, new_target in _targets(olds, news):
             columns = _prompts(olds[old_target], news[new_target], tests, before, after)
-            for (old, now), (a, b) in product(tests, columns):
-                if (x := old.cell(a)) and (y := now.cell(b)):
-                    yield x, y
+            for old, now in tests.items():
+                for a, b in columns:
+                    if (x := old.cell(a)) and (y := now.cell(b)):
+                        yield x, y
 
 
 def _overlap(a: Set[object], b: Set[object]) -> float:
@@ -48,7 +49,8 @@ def _likest(
         scores = {(a, b): s for (a, b), s in scores.items() if a not in olds and b not in news}
 
 
-def _tests(before: list[Test], after: list[Test]) -> Iterator[tuple[Test, Test]]:
+def same_tests(before: list[Test], after: list[Test]) -> Iterator[tuple[Test, Test]]:
+    """The tests that are in both runs, whatever their columns."""
     one_suite = all(len({test.suite for test in side}) == 1 for side in (before, after))
 
     def suite(test: Test) -> str:
@@ -78,23 +80,32 @@ def _alike(
     before: list[Test], after: list[Test], likeness: Callable[[Test], Hashable]
 ) -> Iterator[tuple[Test, Test]]:
     """Among tests that are equally alike, their checks decide."""
-    olds: dict[int, list[Test]] = defaultdict(list)
-    news: dict[int, list[Test]] = defaultdict(list)
-    for groups, side in ((olds, before), (news, after)):
-        for test in side:
-            if key := likeness(test):
-                groups[hash(key)].append(test)
-    for code, candidates in olds.items():
-        rivals = news.get(code, ())
-        if len(candidates) == len(rivals) == 1:
-            yield candidates[0], rivals[0]
-        elif len(candidates) * len(rivals) <= _MOST_CANDIDATES:
-            yield from _likest(candidates, rivals, lambda a, b: _overlap(a.checks, b.checks))
+    # Nearly every group has one test from each run, and a list for each would double the memory.
+    firsts: dict[int, Test] = {}
+    partners: dict[Test, Test] = {}
+    more_olds: dict[Test, list[Test]] = defaultdict(list)
+    more_news: dict[Test, list[Test]] = defaultdict(list)
+    for test in before:
+        if (key := likeness(test)) and (first := firsts.setdefault(code(key), test)) is not test:
+            more_olds[first].append(test)
+    for test in after:
+        old = firsts.get(code(key)) if (key := likeness(test)) else None
+        if old and partners.setdefault(old, test) is not test:
+            more_news[old].append(test)
+    for old in firsts.values():
+        if (now := partners.get(old)) is None:
+            continue
+        if old not in more_olds and old not in more_news:
+            yield old, now
+            continue
+        olds, news = [old, *more_olds[old]], [now, *more_news[old]]
+        if len(olds) * len(news) <= _MOST_CANDIDATES:
+            yield from _likest(olds, news, lambda a, b: _overlap(a.checks, b.checks))
 
 
 def _by_target(side: RunIndex, suite: str) -> dict[str, list[Column]]:
     found = defaultdict(list)
-    places = {each.label: place for place, each in enumerate(side.run.summary.columns)}
+    places = {each.label: place for place, each in enumerate(side.run.saved_summary.columns)}
     for column in sorted(side.columns.values(), key=lambda each: places.get(each.label, 0)):
         if column.suite == suite:
             found[column.target].append(column)
@@ -107,14 +118,14 @@ def _targets(before: Iterable[str], after: Iterable[str]) -> Iterator[tuple[str,
 
 
 def _prompts(
-    olds: list[Column], news: list[Column], tests: list[tuple[Test, Test]], a: RunIndex, b: RunIndex
+    olds: list[Column], news: list[Column], tests: dict[Test, Test], a: RunIndex, b: RunIndex
 ) -> list[tuple[Column, Column]]:
     """By label; then by what was asked; then by the words of the template; then by place."""
 
     def likeness(old: Column, now: Column) -> tuple[float, ...]:
         if old.prompt == now.prompt and not _NUMBERED.search(old.prompt):
             return (1,)
-        cells = ((x.cell(old), y.cell(now)) for x, y in tests)
+        cells = ((x.cell(old), y.cell(now)) for x, y in tests.items())
         same = sum(x.prompt == y.prompt for x, y in cells if x and y)
         in_place = len(olds) == len(news) and olds.index(old) == news.index(now)
         return 0, same, _overlap(a.template(old), b.template(now)), in_place

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from struct import Struct
 from typing import Any, NamedTuple
 
 from agentv_core import AgentVError, EvaluationResult, Run, clip
 from agentv_plugins.toolkit.display.reporting import caveats
-from agentv_plugins.toolkit.display.wording import shortfalls
+from agentv_plugins.toolkit.display.wording import shortfalls, unfinished
 
 _SAMPLED_PROMPTS = 100
+_REPEAT = Struct("qq")
+_NO_ANSWER = -1
 
 
 class Column(NamedTuple):
@@ -39,13 +43,22 @@ class Cell:
     """A hash of what was asked."""
     planned: int
     metadata: Mapping[str, Any] | None
-    """The part of the test's metadata that the index was asked to keep."""
-    places: tuple[int, ...] = ()
-    outputs: tuple[int, ...] = ()
-    """A hash of each answer that the target gave."""
+    """The part of the test's metadata and vars that the index was asked to keep."""
+    _repeats: bytes = b""
+    """The place and the answer's hash of each. As tuples they would take thrice the memory."""
     passed: int = 0
     graded: int = 0
     errors: int = 0
+
+    @property
+    def size(self) -> int:
+        """The number of its rows."""
+        return len(self._repeats) // _REPEAT.size
+
+    @property
+    def outputs(self) -> set[int]:
+        """A hash of each answer that the target gave."""
+        return {each for _, each in _REPEAT.iter_unpack(self._repeats) if each != _NO_ANSWER}
 
     @property
     def rate(self) -> float:
@@ -55,7 +68,7 @@ class Cell:
     @property
     def open(self) -> int:
         """The repeats that erred or never ran."""
-        return self.errors + max(0, self.planned - len(self.places))
+        return self.errors + max(0, self.planned - self.size)
 
     @property
     def outcome(self) -> str:
@@ -67,9 +80,17 @@ class Cell:
             return "pass" if self.passed else "fail"
         return "error" if self.errors else "unchecked"
 
+    def add(self, place: int, row: EvaluationResult) -> None:
+        """Count in the row of one more repeat."""
+        self._repeats += _REPEAT.pack(place, code(row.output_hash) if row.answered else _NO_ANSWER)
+        status = row.status
+        self.passed += status == "pass"
+        self.graded += status in ("pass", "fail")
+        self.errors += status == "error"
+
     def rows(self) -> Iterator[EvaluationResult]:
         """Its rows, read back from the run."""
-        return map(self.run.row_at, self.places)
+        return (self.run.row_at(place) for place, _ in _REPEAT.iter_unpack(self._repeats))
 
     def why(self) -> str:
         """The first reason that a repeat failed or erred, if one did."""
@@ -113,44 +134,46 @@ class Test:
 
 
 class RunIndex:
-    """The tests of a run. `labels` keeps only those columns, and `keys` keeps that metadata."""
+    """The tests of a run. `labels` keeps only those columns, and `keys` those metadata or vars."""
 
     def __init__(
         self, run: Run, labels: Sequence[str] | None = None, keys: Sequence[str] = ()
     ) -> None:
         self.run, self._keys = run, keys
         self.columns: dict[tuple[str, str, str], Column] = {}
-        self._tests: dict[int, Test] = {}
+        tests: dict[int, Test] = {}
         self._templates: dict[Column, set[str]] = {}
+        count = 0
         for place, row in run.skim():
+            count += 1
             if (column := self.columns.get(where := _where(row))) is None:
                 if labels is not None and Column(*where).label not in labels:
                     continue
                 column = self.columns[where] = Column(*where)
-            self._add(place, row, column)
-        if not self._tests:
+            self._cell(tests, row, column).add(place, row)
+        if not tests:
             raise AgentVError(f"{run.path} has no usable rows")
-        self.tests = list(self._tests.values())
-        self.caveats = caveats(run)
+        self.tests = list(tests.values())
+        saved = run.saved_summary  # checking an older format's `summary` would take another walk
+        is_whole = not (run.problems or unfinished(saved)) and saved.totals.cases == count
+        self.caveats = [] if is_whole else caveats(run)
         """Why these may not be all the cases that the run should have had."""
 
-    def _add(self, place: int, row: EvaluationResult, column: Column) -> None:
-        key, given = _identify(row)
-        if (test := self._tests.get(key)) is None:
-            name, content = row.test_id if row.is_named else "", hash(row.test_key) or None
-            test = self._tests[key] = Test(column.suite, name, content, given)
+    def _cell(self, tests: dict[int, Test], row: EvaluationResult, column: Column) -> Cell:
+        _, _, content, given = identity = _identity(row)
+        if (test := tests.get(key := code(identity))) is None:
+            name = row.test_id if row.is_named else ""
+            test = tests[key] = Test(column.suite, name, content, given)
         if (cell := test.cell(column)) is None:
-            kept = {k: (row.metadata or {}).get(k) for k in self._keys} if self._keys else None
-            asked = hash(row.prompt or "")
+            kept = self._kept(row) if self._keys else None
+            asked = code(row.prompt or "")
             cell = Cell(self.run, row.test_id, column, asked, row.repeats or 1, kept)
             test.cells += (cell,)
-        cell.places += (place,)
-        if row.answered:
-            cell.outputs += (hash(row.output_hash),)
-        status = row.status
-        cell.passed += status == "pass"
-        cell.graded += status in ("pass", "fail")
-        cell.errors += status == "error"
+        return cell
+
+    def _kept(self, row: EvaluationResult) -> dict[str, Any]:
+        known = row.vars | (row.metadata or {})
+        return {key: known.get(key) for key in self._keys}
 
     def cells(self) -> Iterator[Cell]:
         """Every cell, test by test."""
@@ -158,8 +181,12 @@ class RunIndex:
 
     def cell_of(self, row: EvaluationResult) -> Cell | None:
         """The cell that holds one of the run's rows."""
-        test, column = self._tests.get(_identify(row)[0]), self.columns.get(_where(row))
+        test, column = self._by_identity.get(code(_identity(row))), self.columns.get(_where(row))
         return test.cell(column) if test and column else None
+
+    @cached_property
+    def _by_identity(self) -> dict[int, Test]:
+        return {code((t.suite, t.cells[0].test_id, t.key, t.vars)): t for t in self.tests}
 
     def template(self, column: Column) -> set[str]:
         """The words that a column's prompts share, which are those of its template."""
@@ -174,7 +201,12 @@ def _where(row: EvaluationResult) -> tuple[str, str, str]:
     return row.suite, row.target, row.prompt_label
 
 
-def _identify(row: EvaluationResult) -> tuple[int, int | None]:
-    """A hash of the row's test, and one of its vars if it has any."""
-    given = hash(repr(sorted(row.vars.items()))) if row.vars else None
-    return hash((row.suite, row.test_id, row.test_key, given)), given
+def _identity(row: EvaluationResult) -> tuple[str, str, int | None, int | None]:
+    """The test's suite and id, and hashes of its content and its vars where it has them."""
+    given = code(repr(sorted(row.vars.items()))) if row.vars else None
+    return row.suite, row.test_id, code(row.test_key) or None, given
+
+
+def code(value: Hashable) -> int:
+    """A hash of 60 bits, which Python stores in a third less memory than one of 64."""
+    return hash(value) & (2**60 - 1)

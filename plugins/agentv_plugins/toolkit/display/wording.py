@@ -16,6 +16,7 @@ from agentv_core import (
     Summary,
     Totals,
     clip,
+    to_text,
 )
 from agentv_plugins.toolkit.display.deciding import (
     Whole,
@@ -181,6 +182,15 @@ def mean_time(mean: Mean, cases: int) -> str:
 def column(row: EvaluationResult) -> str:
     """The row's target and prompt, as `Totals.label` has them."""
     return f"{row.target} · {row.prompt_label}" if row.prompt_label else row.target
+
+
+def title_of(row: EvaluationResult) -> str:
+    """The test's id. A derived one says nothing by itself, so its vars follow."""
+    title = clip(row.test_id, 80)
+    if row.is_named or not row.vars:
+        return title
+    given = ", ".join(f"{name}={to_text(value)[:40]}" for name, value in row.vars.items())
+    return f"{title} ({clip(given, 70)})"
 
 
 def case_name(row: EvaluationResult) -> str:

@@ -19,6 +19,7 @@ Outcome = Literal["first", "second", "equal", "split"]
 _CHOICES: dict[str, Outcome] = {"a": "first", "b": "second", "tie": "equal"}
 _SWAPPED: dict[Outcome, Outcome] = {"first": "second", "second": "first"}
 _INDEX = re.compile(r"(?i)[\s*`\"']*(?:(?:output|index):? )?([01])[\s*`\"'.]*")
+_WORK = ("output", "transcript", "tool_calls", "file_changes")
 _FORM = Form(
     "Decide which of output-a and output-b meets the rubric better. Neither their order nor their "
     'length is a merit. Reply with one JSON object and nothing else. Its keys are "reason" (a '
@@ -53,10 +54,11 @@ async def prefer(
 ) -> Preference:
     """Two calls to each judge, one billed to each output. More than half of a panel must agree.
 
-    Equal outputs take no call, and an empty one loses without any. `prompt` is a template to use
-    in place of ours: it prints `outputs` and `criteria`, and asks for the better one's index.
+    An output comes with its tool calls and changes to files. Equal ones take no call, and an empty
+    one loses without any. `prompt` is a template to use in place of ours: it prints `outputs` and
+    `criteria`, and asks for the better one's index.
     """
-    one, other = first.ctx.output.strip(), second.ctx.output.strip()
+    one, other = (_work(each, text_alone=bool(prompt)) for each in (first, second))
     if one == other:
         return Preference("equal", "the outputs are the same")
     if not (one and other):
@@ -74,6 +76,14 @@ async def prefer(
     if count * 2 <= len(votes):
         return Preference("split", "the judges disagree", picks)
     return replace(next(vote for vote in votes if vote.outcome == outcome), picks=picks)
+
+
+def _work(asker: Asker, *, text_alone: bool) -> list[str]:
+    """What the target said and did. It is empty if that is nothing."""
+    text, seen = asker.ctx.output.strip(), asker.seen
+    if text_alone or not (text or seen["tool_calls"] or seen["file_changes"]):
+        return [text] if text else []
+    return [seen[name].strip() for name in _WORK]
 
 
 async def gathered(pending: Sequence[Any]) -> list[Preference]:
@@ -100,7 +110,10 @@ async def _ask(ahead: Asker, behind: Asker, criterion: str, prompt: Any) -> Pref
     }
     if "question" not in shared and ahead.ctx.vars:  # one prompt would favour its own output
         shared["inputs"] = to_json(dict(ahead.ctx.vars))
-    asker = replace(ahead, seen={**shared, "output-a": outputs[0], "output-b": outputs[1]})
+    for letter, side in (("a", ahead), ("b", behind)):
+        shared |= {f"{name}-{letter}": side.seen[name] for name in _WORK if name not in shared}
+        shared[f"output-{letter}"] = side.seen["output"] or "(empty)"
+    asker = replace(ahead, seen=shared)
     about = {"rubric": criterion, "criteria": criterion, "outputs": outputs}
     question = asker.custom(prompt, about) if prompt else asker.standard(_FORM, criterion)
     return await asker.ask(question, _FORM, _read, about, custom=bool(prompt), from_prose=_index)
