@@ -29,7 +29,7 @@ import pluggy
 from agentv_core.calling.session import Cache
 from agentv_core.grading.context import Context
 from agentv_core.grading.grader import Grader
-from agentv_core.grading.scope import Scope, Template
+from agentv_core.grading.scope import Filters, Scope, Template
 from agentv_core.model.results import EvaluationResult
 from agentv_core.model.target import Request, Target
 from agentv_core.plugins.registry import registry
@@ -146,7 +146,7 @@ def agentv_call_options(config: Mapping[str, Any]) -> Target.CallOptions | None:
 
 
 @hookspec(firstresult=True)
-def agentv_template(text: str) -> Template | None:
+def agentv_template(text: str, filters: Filters) -> Template | None:
     """Compile the text of a prompt or of a check's parameter."""
 
 

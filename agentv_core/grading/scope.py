@@ -34,6 +34,7 @@ from agentv_core.plugins.registry import registry
 MAX_SET_DEPTH = 50
 _REMEMBERED = 8192
 _NOT_TEMPLATES = ("type", "config", "transform", "description")
+Filters = tuple[tuple[str, Callable[..., Any]], ...]
 
 
 class Template(Protocol):
@@ -48,8 +49,8 @@ class Template(Protocol):
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def template(text: str) -> Template:
-    compiled: Template = registry.require("template", text=text)
+def template(text: str, filters: Filters = ()) -> Template:
+    compiled: Template = registry.require("template", text=text, filters=filters)
     return compiled
 
 
@@ -97,15 +98,17 @@ class Scope:
     depth: int = 0
     built: dict[bytes, Grader] = field(default_factory=dict)
     """Checks without templates, by their content: tests that repeat one share it."""
+    filters: Filters = ()
+    """The suite's own template filters, each with its name."""
 
     @staticmethod
     def of(info: ValidationInfo) -> Scope:
         return info.context if isinstance(info.context, Scope) else Scope()
 
     @staticmethod
-    def template(text: str) -> Template:
+    def template(text: str, filters: Filters = ()) -> Template:
         """Compile a template. Raises `SuiteError` if it is malformed."""
-        return template(text)
+        return template(text, filters)
 
     @staticmethod
     def grader_class(source: str | Callable[..., Any]) -> type[Grader]:
@@ -136,7 +139,7 @@ class Scope:
         if isinstance(value, str):
             if self.variables is None or not _has_tags(value):
                 return value
-            return template(value).render(self.variables)
+            return template(value, self.filters).render(self.variables)
         if isinstance(value, list):
             return [self.render(item) for item in value]
         if isinstance(value, dict):

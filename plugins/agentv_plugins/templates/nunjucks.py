@@ -23,6 +23,7 @@ from agentv_plugins.templates.tree import SHARED, Adapter, names_in, printed_nam
 from agentv_plugins.templates.undefined import undefined
 from agentv_plugins.toolkit.data.values import ABSENT, printed
 
+_Filters = tuple[tuple[str, Callable[..., Any]], ...]
 _HANDLEBARS = (
     "; that is Handlebars, and templates are Nunjucks: write "
     "{% for item in items %}{{ item }}{% endfor %}, or {% if name %}...{% endif %}"
@@ -123,7 +124,8 @@ class _Sandbox(SandboxedEnvironment):
         return super().call(context, function, *given, **named)
 
 
-def _sandbox() -> _Sandbox:
+@lru_cache(maxsize=16)
+def _sandbox(own: _Filters) -> _Sandbox:
     sandbox = _Sandbox(
         undefined=ChainableUndefined,
         keep_trailing_newline=True,
@@ -135,6 +137,7 @@ def _sandbox() -> _Sandbox:
         **{name: _given_plain_values(function) for name, function in FILTERS.items()},
         **dict.fromkeys(("default", "d"), _default),
         "dump": _dump,
+        **{name: _given_plain_values(function) for name, function in own},
         "_boxed": _Boxed,
         "_unboxed": lambda box: box.value,
         "_compared": _compared,
@@ -151,13 +154,10 @@ def _sandbox() -> _Sandbox:
     return sandbox
 
 
-_SANDBOX = _sandbox()
-
-
-def _check_names(tree: nodes.Template) -> None:
+def _check_names(tree: nodes.Template, sandbox: _Sandbox) -> None:
     for node in tree.find_all((nodes.Filter, nodes.Test)):
         is_filter = isinstance(node, nodes.Filter)
-        known = _SANDBOX.filters if is_filter else _SANDBOX.tests
+        known = sandbox.filters if is_filter else sandbox.tests
         if node.name not in known:
             public = [name for name in known if not name.startswith("_")]
             message = Keys.unknown("filter" if is_filter else "test", node.name, public)
@@ -165,25 +165,26 @@ def _check_names(tree: nodes.Template) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _compiled(source: str) -> tuple[Template, list[str], set[str], set[str]]:
+def _compiled(source: str, filters: _Filters) -> tuple[Template, list[str], set[str], set[str]]:
     """The template, and the names that it prints, that it reads and that its loops share."""
-    tree = _SANDBOX.parse(source)
-    _check_names(tree)
+    sandbox = _sandbox(filters)
+    tree = sandbox.parse(source)
+    _check_names(tree, sandbox)
     needed = [name for name in printed_names(tree) if not name.startswith(WORDS)]
     names, shared = names_in(tree, "load"), shared_names(tree)
     Needs(tree).visit(tree)
-    tree = Adapter(shared).visit(tree).set_lineno(1).set_environment(_SANDBOX)
-    return _SANDBOX.from_string(tree), needed, names, shared
+    tree = Adapter(shared).visit(tree).set_lineno(1).set_environment(sandbox)
+    return sandbox.from_string(tree), needed, names, shared
 
 
 class Nunjucks:
     """A compiled template. Raises `SuiteError` if it is malformed, or fails to render."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, filters: _Filters = ()) -> None:
+        self.text, self._filters = text, filters
         try:
             source, self._words = as_jinja(text)
-            self._compiled, self.printed, self._names, self._shared = _compiled(source)
+            self._compiled, self.printed, self._names, self._shared = _compiled(source, filters)
         except TemplateSyntaxError as error:
             line = clip("".join(text.split("\n")[error.lineno - 1 : error.lineno]), 80)
             hint = _HANDLEBARS if "{{#" in line or "{{/" in line else ""
@@ -191,8 +192,8 @@ class Nunjucks:
         except (RecursionError, SyntaxError):
             raise SuiteError("bad template: it is nested too deeply") from None
 
-    def __reduce__(self) -> tuple[type[Nunjucks], tuple[str]]:
-        return Nunjucks, (self.text,)
+    def __reduce__(self) -> tuple[type[Nunjucks], tuple[str, _Filters]]:
+        return Nunjucks, (self.text, self._filters)
 
     def render(self, variables: Mapping[str, Any]) -> str:
         used = {name: variables[name] for name in self._names if name in variables}

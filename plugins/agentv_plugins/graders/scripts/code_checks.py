@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 import textwrap
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -22,6 +23,7 @@ from agentv_plugins.toolkit.files.references import PYTHON, SCHEME, Reference, i
 from agentv_plugins.toolkit.scripting.javascript import Snippet, snippet
 from agentv_plugins.toolkit.scripting.python_host import call_python
 from agentv_plugins.toolkit.scripting.python_worker import INLINE, compile_snippet
+from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
 from agentv_plugins.toolkit.scripting.user_code import (
     PYTHON_TIME_LIMIT,
     ScriptError,
@@ -30,6 +32,7 @@ from agentv_plugins.toolkit.scripting.user_code import (
 )
 
 _PARAMETERS = "output, context"
+_OPENING_IMPORTS = re.compile(r"(?:(?:(?:import|from) [\w., ]+)?[ \t]*(?:#.*)?\n)+")
 
 
 @dataclass(frozen=True)
@@ -83,15 +86,21 @@ class _CodeCheck(RunsCode):
     def require_runnable(self, scope: Scope) -> None:
         try:
             if self._file:
-                check_file(self._file, self._place.env)
+                check_file(self._file, self._place.env, "get_assert")
             # A suite is refused. Given straight to `grade`, such code is an error.
             elif scope.find_target and (problem := self._problem()):
                 raise SuiteError(f"the {self.language} does not compile: {problem}")
+            elif scope.find_target:
+                self._require_imports()
         except SuiteError as error:
             raise error.under("value") from None
 
     def _problem(self) -> str | None:
         """Why the inline code does not compile."""
+        raise NotImplementedError
+
+    def _require_imports(self) -> None:
+        """Raise `SuiteError` if the inline code needs something that is missing."""
         raise NotImplementedError
 
     async def _run_inline(self, ctx: Context) -> Any:
@@ -154,6 +163,12 @@ class Python(_CodeCheck):
     def _problem(self) -> str | None:
         return _python_body(self.value)[1]
 
+    def _require_imports(self) -> None:
+        if is_trial() and (imports := _OPENING_IMPORTS.match(_python_body(self.value)[0])):
+            file, env = self._place.base_dir / INLINE, self._place.env
+            run = partial(call_python, file, imports[0], ["", {}], PYTHON_TIME_LIMIT, env)
+            try_once((file, imports[0]), "the Python cannot run", run)
+
     async def _run_inline(self, ctx: Context) -> Any:
         body, limit = _python_body(self.value)[0], ctx.time_limit(PYTHON_TIME_LIMIT)
         file, env = self._place.base_dir / INLINE, self._place.env
@@ -166,13 +181,8 @@ class JavaScript(_CodeCheck):
 
     language = "JavaScript"
 
-    def require_runnable(self, scope: Scope) -> None:
-        super().require_runnable(scope)
-        if not self._file and scope.find_target:
-            try:
-                self._snippet().require()
-            except SuiteError as error:
-                raise error.under("value") from None
+    def _require_imports(self) -> None:
+        self._snippet().require()
 
     def _snippet(self) -> Snippet:
         code = snippet(self.value, _PARAMETERS)

@@ -35,7 +35,7 @@ from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
 from agentv_plugins.toolkit.scripting.process import command_text, run_command
-from agentv_plugins.toolkit.scripting.shell import anchored, fill
+from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
 from agentv_plugins.toolkit.workspaces.folders import workspace_env
 
 TIME_LIMIT = 120
@@ -97,6 +97,8 @@ class Script(RunsCode):
     def require_runnable(self, scope: Scope) -> None:
         if not (_WORKSPACE in (self.cwd or "") or self._cwd.is_dir()):
             raise SuiteError(f"{shown(self._cwd)} is not a folder", "cwd")
+        if _WORKSPACE not in (self.cwd or ""):
+            require_program(self._relative, self._place.env, self._place.base_dir, self._cwd)
 
     def _track(self) -> None:
         track_command(self._relative, self._place.env, self._cwd, self._place.base_dir)

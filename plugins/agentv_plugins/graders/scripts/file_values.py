@@ -90,7 +90,8 @@ class Computed(RunsCode):
 
     def require_runnable(self, scope: Scope) -> None:
         try:
-            check_file(Reference.parse(self.value, self._place.base_dir), self._place.env)
+            file = Reference.parse(self.value, self._place.base_dir)
+            check_file(file, self._place.env, "get_assert")
         except SuiteError as error:
             raise error.under("value") from None
 

@@ -72,7 +72,7 @@ class FileTransform:
 
 def compile_transform(source: str, scope: Scope) -> Callable[[Context], Any]:
     if is_reference(source):
-        file = check_file(Reference.parse(source, scope.base_dir), scope.env)
+        file = check_file(Reference.parse(source, scope.base_dir), scope.env, "get_transform")
         return FileTransform(f"{source.strip()} ({code_digest(file)})", file, dict(scope.env))
     code = snippet(source, "output, context", lenient=True)
     return InlineTransform(source, code.placed(scope.base_dir, scope.env).require())

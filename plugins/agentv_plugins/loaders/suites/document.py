@@ -65,6 +65,12 @@ class Document:
             self.scope = self.scope_class(
                 self.base_dir, env=self.environment.overlay, warn=self.warn
             )
+            if filters := mapping(self.root, "nunjucks_filters"):
+                from agentv_plugins.loaders.suites.filters import read_filters
+
+                self.scope.filters = read_filters(
+                    filters, origin.at("nunjucks_filters"), self.scope
+                )
             self._read_prompts()
             self._read_shared()
 

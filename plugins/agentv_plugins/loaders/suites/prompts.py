@@ -49,6 +49,7 @@ class WrittenPrompt:
     label: str = ""
     id: str = ""
     config: Mapping[str, Any] = field(default_factory=dict)
+    filters: tuple[tuple[str, Any], ...] = ()
 
     @cached_property
     def texts(self) -> list[str]:
@@ -58,7 +59,8 @@ class WrittenPrompt:
     def printed(self) -> set[str]:
         """The vars that it needs."""
         with self.origin.blamed():
-            names = {name for text in self.texts for name in Scope.template(text).printed}
+            compiled = (Scope.template(text, self.filters) for text in self.texts)
+            names = {name for template in compiled for name in template.printed}
         if "vars" in names:
             names |= set(re.findall(r"\{\{\s*vars\.(\w+)[\w.]*\s*\}\}", " ".join(self.texts)))
         return names - {"vars", "env"}
@@ -186,7 +188,7 @@ def _read_entry(entry: Any, origin: Origin, scope: Scope) -> list[WrittenPrompt]
             if not scope.describe_only:
                 from agentv_plugins.toolkit.scripting.user_code import check_file
 
-                check_file(source, scope.env)
+                check_file(source, scope.env, "get_prompt")
     else:
         found = [WrittenPrompt(_structured(body) if isinstance(body, str) else body, origin)]
     for prompt in found:
@@ -194,6 +196,7 @@ def _read_entry(entry: Any, origin: Origin, scope: Scope) -> list[WrittenPrompt]
         prompt.label = str(given.get("label") or prompt.label)
         prompt.id = str(own_id or prompt.id)
         prompt.config = mapping(given, "config")
+        prompt.filters = scope.filters
     return found
 
 

@@ -139,7 +139,6 @@ PROMPT = SuiteKeys(
 _UNSUPPORTED = {
     "redteam": "red teaming; to run the suite's own tests without it, give --skip-redteam "
     "or add `enabled: false` to this block",
-    "nunjucks_filters": "custom template filters; use `transformVars` or a prompt function",
     "preprocessors": "file preprocessors; convert the files in a `transform`",
     "imports": "importing other suites; list their files under `tests`, or run them together",
     "tracing": "tracing; have the target report its tool calls",

@@ -40,7 +40,7 @@ from agentv_plugins.toolkit.scripting.process import (
     without_colour,
 )
 from agentv_plugins.toolkit.scripting.script_context import context_of, options_of
-from agentv_plugins.toolkit.scripting.shell import anchored, fill, with_pipefail
+from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program, with_pipefail
 from agentv_plugins.toolkit.workspaces.folders import workspace_env
 
 _NAMES = ("PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "FILES", "EVAL_ID", "ATTEMPT", "WORKSPACE_PATH")
@@ -63,6 +63,7 @@ class _CommandTarget(Target):
         if not self.cwd.is_dir():
             self.unready = f"{self.label}: its cwd, {shown(self.cwd)}, is not a folder"
         track_command(self.command, self.env, self.cwd, self.base_dir)
+        require_program(self.command, self.env, self.base_dir, self.cwd)
 
     def _place(self, request: Request) -> tuple[str | list[str], Path]:
         cwd = self.cwd if self.settings.get("cwd") else request.workspace or self.cwd

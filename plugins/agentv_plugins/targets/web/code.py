@@ -21,7 +21,7 @@ class Code:
         self.source, self.name, self._env = source, name, target.env
         self._code: Snippet | Reference
         if is_reference(source):
-            self._code = check_file(Reference.parse(source, target.base_dir), target.env)
+            self._code = check_file(Reference.parse(source, target.base_dir), target.env, name)
         else:
             code = snippet(source, parameters, lenient=True)
             self._code = code.placed(target.base_dir, target.env).require()

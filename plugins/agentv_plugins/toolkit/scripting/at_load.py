@@ -28,13 +28,18 @@ def without_code() -> Iterator[None]:
         _may_call.reset(token)
 
 
+def may_run_code() -> bool:
+    """False within `without_code`."""
+    return _may_call.get()
+
+
 def call_at_load(
     reference: Reference, default: str, args: list[Any], env: Mapping[str, str]
 ) -> Any:
     """Call a user's function that helps to make the suite, so that its failure is a mistake."""
     from agentv_plugins.toolkit.scripting.user_code import call_file
 
-    if not _may_call.get():
+    if not may_run_code():
         raise SuiteError("it cannot be read without running its code")
     try:
         return run_sync(

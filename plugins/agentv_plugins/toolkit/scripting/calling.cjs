@@ -20,7 +20,9 @@ const isClass = (found) =>
     found.prototype.callEmbeddingApi ||
     /^class\b|\bthis\.callApi\s*=[^=]|[{,]\s*(async\s+)?callApi\s*(:|\([^()]*\)\s*\{)/.test(found));
 
-function methodOf(found, { name, fallback, options }, giveUp) {
+const idOf = (provider) => (typeof provider.id === "function" ? provider.id() : provider.id);
+
+function methodOf(found, { name, fallback, options, probe }, giveUp) {
   const key = name + stringify(options);
   try {
     if (!providers.has(key)) providers.set(key, isClass(found) ? new found(options) : found);
@@ -29,15 +31,14 @@ function methodOf(found, { name, fallback, options }, giveUp) {
   }
   const provider = providers.get(key);
   if (typeof provider[fallback] !== "function") giveUp(`its provider has no method ${fallback}`);
-  return provider[fallback].bind(provider);
+  return probe ? () => idOf(provider) : provider[fallback].bind(provider);
 }
 
 // A config as data. Each function or provider in it is a marker, which Python makes a reference of.
 function marked(value, above = []) {
   if (above.includes(value)) throw "the config contains itself";
   if (typeof value?.callApi === "function" || typeof value?.callEmbeddingApi === "function") {
-    const id = typeof value.id === "function" ? value.id() : value.id;
-    const { label = id, transform, delay, prompts } = value;
+    const { label = idOf(value), transform, delay, prompts } = value;
     return { $code: "provider", ...marked({ label, transform, delay, prompts }, [...above, value]) };
   }
   if (typeof value === "function") return { $code: "function", label: value.label ?? value.name };
@@ -49,7 +50,7 @@ function marked(value, above = []) {
   return Object.fromEntries(entries);
 }
 
-// The function that a call asks for, among a file's exports.
+// The function that a call asks for, among a file's exports. A `probe` calls only a provider's `id`.
 exports.find = (all, call, giveUp) => {
   const { name, fallback = "", options } = call;
   const main = all?.default ?? all;
@@ -60,7 +61,7 @@ exports.find = (all, call, giveUp) => {
   if (!name) choices.unshift([, all], [, all?.default]);
   for (const [owner, found] of choices) {
     if (options && (found?.[fallback] || isClass(found))) return methodOf(found, call, giveUp);
-    if (typeof found === "function") return found.bind(owner);
+    if (typeof found === "function") return call.probe ? () => null : found.bind(owner);
     if (call.data && Array.isArray(found)) return () => found;
   }
   giveUp(name ? `it exports no function named '${name}'` : "it exports no function");

@@ -30,6 +30,7 @@ def require_function(reference: Reference, default: str, env: Mapping[str, str])
         has = "has" if reference.suffix in PYTHON else "exports"
         hint = "" if reference.function else "; name one after a colon"
         raise SuiteError(f"{shown(path)} {has} no function named '{name}'{hint}")
+    check_file(reference, env, default)
 
 
 @lru_cache(maxsize=64)

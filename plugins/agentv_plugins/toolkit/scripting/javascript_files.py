@@ -71,6 +71,7 @@ async def call_javascript(
 
     `call` has the `args`, and the export's `name` or else a `fallback`. With `options` the export
     may be a provider's class, whose method is `fallback`. With `data` it need not be a function.
+    With `probe` it is only looked for, and the result is a provider's `id()`.
     """
     if node_host.chosen(need := graph_of(path).need, env):
         return await node_host.call_node(path, need, call, timeout, env)

@@ -33,11 +33,13 @@ async def call_python(
     env: Mapping[str, str],
     *,
     collect: bool = False,
+    call: bool = True,
 ) -> Returned:
     """Call the function that `code` names in a file. `collect` makes a list of what it yields.
 
-    If the file's name is `INLINE`, `code` is a function's body.
+    If the file's name is `INLINE`, `code` is a function's body. Without `call`, the file is loaded
+    and the function is only looked for.
     """
     program = Program("Python", (interpreter(env), _WORKER, os.path.abspath(path)))
-    request = _encode({"code": code, "args": args, "collect": collect})
+    request = _encode({"code": code, "args": args, "collect": collect, "call": call})
     return await call_host(program, code, request, timeout, env)

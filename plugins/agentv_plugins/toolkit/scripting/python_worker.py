@@ -214,6 +214,7 @@ class _Worker:
             self.enter(context.get("workspace_path"))
         try:
             function = self.find(request["code"])
+            function = function if request["call"] else lambda: None
             args = _fitted(function, request["args"])
             flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
             self.send({"id": request["id"], "started": True, "shares": bool(flags & _COROUTINE)})

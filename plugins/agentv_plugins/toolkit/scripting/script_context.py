@@ -90,11 +90,12 @@ def transform_context(ctx: Context) -> dict[str, Any]:
 
 
 def options_of(
-    target: Target, request: Request, config: Mapping[str, Any] | None = None
+    target: Target, request: Request | None, config: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """The `options` that a provider's code is given: its id, label and config."""
     own = target.config if config is None else config
-    config = {**own, **(request.prompt.config or {}), "basePath": str(target.base_dir)}
+    of_prompt = request.prompt.config if request else None
+    config = {**own, **(of_prompt or {}), "basePath": str(target.base_dir)}
     return {"id": target.id, "label": target.label, "config": config}
 
 

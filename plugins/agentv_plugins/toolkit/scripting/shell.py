@@ -7,15 +7,22 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+
+from agentv_core import NoVerdictError
+from agentv_plugins.toolkit.files.references import shown
+from agentv_plugins.toolkit.scripting.process import command_text, run_command
+from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
 
 _INNER_SHELL = re.compile(r"(?:sh(?:\s+-\w+)*\s+-\w*c|\beval)\s+$")
 _RUNNER = r"(?:python[\d.]*|node|(?:ba|z)?sh|ruby|tsx|(?:bun|deno|uv)(?: run)?)"
 _SCRIPT = re.compile(
     rf"\s*(?:(?:{_RUNNER} +(?:-[uB] +)?)+|(?=[\w.-]+/))([\w.][\w./-]*)(?![^\s;&|])"
 )
+_SOURCE = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
+_PROGRAM = re.compile(r"\s*([\w./][\w./-]*)(?:\s|$)(?!\s*\()")
 _PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _STOPS_READING = re.compile(r"\|\s*(?:head\b|[ef]?grep\s+-\w*[qm])")
 
@@ -81,6 +88,26 @@ def anchored(command: str | Sequence[str], base_dir: Path, cwd: Path) -> str | l
         return command[: found.start(1)] + shlex.quote(script) + command[found.end(1) :]
     position = command.index(found[1])
     return [*command[:position], script, *command[position + 1 :]]
+
+
+def require_program(
+    command: str | Sequence[str], env: Mapping[str, str], base_dir: Path, cwd: Path
+) -> None:
+    """In a trial, raise `SuiteError` if the command's program or its script is missing."""
+
+    async def look() -> None:
+        line = anchored(command, base_dir, cwd)
+        line = line if isinstance(line, str) else shlex.join(line)
+        script = _SCRIPT.match(line)
+        if script and _SOURCE.search(script[1]) and not (cwd / script[1]).exists():
+            raise NoVerdictError(f"the command's script, {shown(cwd / script[1])}, does not exist")
+        if program := _PROGRAM.match(line):
+            asked = f"command -v {program[1]}"
+            if (await run_command(asked, cwd=cwd, timeout=30, env=env)).exit_code:
+                raise NoVerdictError(f"the program `{program[1]}` does not exist on the PATH")
+
+    if is_trial() and cwd.is_dir():
+        try_once((command_text(command), cwd), "", look)
 
 
 def with_pipefail(line: str) -> str | list[str]:

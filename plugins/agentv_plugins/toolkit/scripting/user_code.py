@@ -28,6 +28,7 @@ from agentv_plugins.toolkit.scripting.javascript_files import (
 from agentv_plugins.toolkit.scripting.javascript_graph import graph_of
 from agentv_plugins.toolkit.scripting.node_host import TIME_LIMIT as NODE_TIME_LIMIT
 from agentv_plugins.toolkit.scripting.python_host import call_python, interpreter
+from agentv_plugins.toolkit.scripting.trial import try_once
 
 __all__ = ["ScriptError", "call_file", "check_file", "code_digest", "time_limit"]
 
@@ -79,8 +80,11 @@ def _unsupported(reference: Reference) -> str | None:
     return None if reference.is_code else f"{shown(reference.path)} is not Python or JavaScript"
 
 
-def check_file(reference: Reference, env: Mapping[str, str]) -> Reference:
-    """Raise `SuiteError` for what can be seen to be wrong without running the file."""
+def check_file(reference: Reference, env: Mapping[str, str], default: str = "") -> Reference:
+    """Raise `SuiteError` for what can be seen to be wrong without running the file.
+
+    In a trial, a file with a `default` function is also loaded, and its function looked for.
+    """
     if problem := _unsupported(reference.require()):
         raise SuiteError(problem)
     track_file(reference.path)
@@ -88,7 +92,20 @@ def check_file(reference: Reference, env: Mapping[str, str]) -> Reference:
         check_javascript(reference.path, env)
     elif interpreter(env) == sys.executable:  # another may know syntax that ours does not
         _check_syntax(reference.path, stamp(reference.path))
+    if default:
+        key = reference.path, reference.function, default
+        try_once(key, str(reference), lambda: _find(reference, default, env))
     return reference
+
+
+async def _find(file: Reference, default: str, env: Mapping[str, str]) -> None:
+    if file.suffix in PYTHON:
+        await call_python(
+            file.path, file.function or default, [], time_limit(file), env, call=False
+        )
+    else:
+        call = {"name": file.function, "fallback": default, "args": (), "probe": True}
+        await call_javascript(file.path, call, time_limit(file), env)
 
 
 @lru_cache(maxsize=1024)

@@ -32,6 +32,7 @@ from agentv_plugins.targets.models.agents.turn import Agent, Turn
 from agentv_plugins.targets.models.model import Model
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.files.skills import skill_files
+from agentv_plugins.toolkit.scripting.trial import is_trial
 from agentv_plugins.toolkit.workspaces.folders import FolderWorkspace
 
 _CLAUDE_ALIAS = re.compile(r"(?:sonnet|opus|haiku|opusplan|default)(?:\[1m\])?")
@@ -82,7 +83,10 @@ class CodingAgent(Target):
         for _, path in skill_files(self.skills):
             track_file(path)
         conceal({name: self._variables.get(name) for name in self.program.login_variables})
-        self.unset = self._lacking()
+        if is_trial():
+            self.unready = self._lacking()
+        else:
+            self.unset = self._lacking()
 
     @property
     def _variables(self) -> dict[str, str]:
@@ -132,7 +136,7 @@ class CodingAgent(Target):
         return Path(found).absolute() if found else None
 
     def _lacking(self) -> str | None:
-        """What this machine would need, which `validate` may be run without."""
+        """What this machine lacks. Runs can be read and regraded without it."""
         if self._executable() is None:
             program, package = self.options.executable or self.program.binary, self.program.package
             return f"{self.label} needs the program `{program}`: npm install -g {package}"
