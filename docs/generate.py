@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import click
 import griffe
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,6 +43,13 @@ TOOLS = f"""\
 `{TOOLKIT}` holds what the built-in plugins share, and your [plugin](plugins.md) may use
 it too. Import each name from the module that it is listed under. A name that is not on this page
 is private. `python docs/generate.py` writes this page from the source.
+"""
+COMMANDS = """\
+# Command reference
+
+This page lists every command and option, as `agentv COMMAND --help` prints them. Wherever a command
+takes a `RUN`, you can [name it in several ways](history.md). [Running suites](running.md) explains
+the exit statuses. `python docs/generate.py` writes this page from the source.
 """
 
 
@@ -183,7 +192,27 @@ def checks() -> str:
     return reference()
 
 
-PAGES = {"api.md": api, "toolkit.md": toolkit, "checks.md": checks}
+def _command(command: click.Command, ctx: click.Context) -> Iterator[str]:
+    yield f"## `{ctx.command_path}`"
+    yield f"```text\n{' '.join([ctx.command_path, *command.collect_usage_pieces(ctx)])}\n```"
+    yield inspect.cleandoc(command.help or "").replace("\b\n", "")
+    options = [p.get_help_record(ctx) for p in command.params if isinstance(p, click.Option)]
+    if rows := [(f"`{usage}`", words) for usage, words in filter(None, options)]:
+        cells = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)
+        yield "| Option | Effect |\n|---|---|\n" + "\n".join(f"| {row} |" for row in cells)
+    for name in command.list_commands(ctx) if isinstance(command, click.Group) else ():
+        inner = command.get_command(ctx, name)
+        yield from _command(inner, click.Context(inner, ctx, name))
+
+
+def commands() -> str:
+    from agentv_core.cli import shell
+
+    parts = _command(shell, click.Context(shell, info_name="agentv"))
+    return "\n\n".join(filter(None, [COMMANDS.strip(), *parts])) + "\n"
+
+
+PAGES = {"api.md": api, "toolkit.md": toolkit, "checks.md": checks, "commands.md": commands}
 
 if __name__ == "__main__":
     for page, make in PAGES.items():

@@ -1,7 +1,8 @@
 """The examples in the docs run, and what the docs point to exists."""
 
+import json
+import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
@@ -12,14 +13,19 @@ import pytest
 from markdown_it import MarkdownIt
 
 from agentv_plugins.toolkit.files.documents import parse_yaml
-from support.places import EXAMPLES, ROOT
+from support.coding_agents import load_skill, require
+from support.model_server import ModelServer, verdict
+from support.places import AGENTV, EXAMPLES, ROOT
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 WALKTHROUGHS = ("quickstart.md", "plugins.md", "hooks.md", "calibration.md")
-"""Pages whose `sh` blocks make sense in order, in an empty folder."""
+"""Pages, beside the tutorials, whose `sh` blocks make sense in order, in an empty folder."""
+NEEDS_AN_AGENT = ROOT / "docs/tutorials/skill.md"
 CALL_TESTS = "\nfor name, test in list(globals().items()):\n    name.startswith('test_') and test()"
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def tokens(page):
@@ -30,28 +36,82 @@ def inline(page, kind):
     return [part for token in tokens(page) for part in token.children or () if part.type == kind]
 
 
-@each_page
-def test_examples(page, write, agentv, distribution):
-    """A block that opens with `# name.ext` is saved as that file, and entry points are installed.
+def shell(line):
+    """What a line prints. It exits with 0, unless it ends in a comment such as `# exits with 1`."""
+    path = os.pathsep.join([os.path.dirname(AGENTV), os.environ["PATH"]])
+    done = subprocess.run(
+        line,
+        shell=True,
+        env={**os.environ, "PATH": path, "COLUMNS": "100"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        check=False,
+    )
+    stated = re.search(r"# exits with (\d)$", line)
+    assert done.returncode == (int(stated[1]) if stated else 0), done.stdout
+    return done.stdout
 
-    A command exits with 0, unless its line ends in a comment such as `# exits with 1`.
+
+def words(printed):
+    """Without the times, and the spaces that line them up."""
+    return " ".join(re.sub(r"[+-]?\d[\d.]* ?m?s\b", "", printed).split())
+
+
+@pytest.fixture
+def follow(write, agentv, distribution):
+    """Does what a page says, and holds it to the output that it shows after a command.
+
+    A block that opens with `# name.ext`, or has that as its `title`, is saved as that file.
     """
-    for block in (token for token in tokens(page) if token.type == "fence"):
-        language, code = block.info, block.content
-        named = re.match(r"# ([\w./-]+\.\w+)\n", code)
-        path = write(named[1] if named else f"example.{language}", code.encode())
-        if language == "python":
-            subprocess.run([sys.executable, "-c", code + CALL_TESTS], check=True)
-        elif language == "yaml" and isinstance(data := parse_yaml(code), dict) and "tests" in data:
-            done = agentv("validate", path)
-            assert done.returncode == 0, done.text
-        elif language == "toml" and (project := tomllib.loads(code).get("project")):
-            distribution(f"example{block.map[0]}", project["entry-points"], ".")
-        elif language == "sh" and page.name in WALKTHROUGHS:
-            for line in code.splitlines():
-                done = agentv(*shlex.split(line, comments=True)[1:])
-                stated = re.search(r"# exits with (\d)$", line)
-                assert done.returncode == (int(stated[1]) if stated else 0), done.text
+
+    def follow(page):
+        runs_commands, printed = page.name in WALKTHROUGHS or page.parent.name == "tutorials", ""
+        for block in (token for token in tokens(page) if token.type == "fence"):
+            (language, _, title), code = block.info.partition(" title="), block.content
+            named = re.match(r"# ([\w./-]+\.\w+)\n", code)
+            name = title.strip('"') or (named[1] if named else f"example.{language}")
+            path = write(name, code.encode())
+            if language == "python":
+                subprocess.run([sys.executable, "-c", code + CALL_TESTS], check=True)
+            elif language == "yaml" and isinstance(data := parse_yaml(code), dict):
+                if "tests" in data:
+                    done = agentv("validate", path)
+                    assert done.returncode == 0, done.text
+            elif language == "toml" and (project := tomllib.loads(code).get("project")):
+                distribution(f"example{block.map[0]}", project["entry-points"], ".")
+            elif language == "text" and printed and not named:
+                for line in code.splitlines():
+                    assert words(line.rstrip("…")) in words(printed), printed
+            is_run = language == "sh" and runs_commands
+            printed = "".join(map(shell, code.splitlines())) if is_run else ""
+
+    return follow
+
+
+@each([page for page in PAGES if page != NEEDS_AN_AGENT])
+def test_examples(page, follow):
+    follow(page)
+
+
+def test_the_tutorial_on_a_coding_agent(follow, monkeypatch):
+    require("claude", "bwrap")
+
+    def model(call):
+        seen = json.dumps(call.body)
+        if call.model == "gpt-5":
+            return {**verdict(call), "c1": verdict(call, "[SHOP-7] Fix" in seen)["c1"]}
+        if "[SHOP-12]" in seen:
+            return "[SHOP-7] Fix a typo"
+        if "Use when asked to write" in seen and "SHOP-7" in seen:
+            return load_skill("claude-code", "commit-style")(call)
+        return "Fix a typo"
+
+    with ModelServer(model) as server:
+        for vendor in ("ANTHROPIC", "OPENAI"):
+            monkeypatch.setenv(f"{vendor}_API_KEY", "sk-made-up-0123456789abcdef")
+            monkeypatch.setenv(f"{vendor}_BASE_URL", server.url)
+        follow(NEEDS_AN_AGENT)
 
 
 def anchors(page):
@@ -64,7 +124,7 @@ def anchors(page):
     return [f"{a}-{n}" if (n := found[:i].count(a)) else a for i, a in enumerate(found)]
 
 
-@each_page
+@each(PAGES)
 def test_links(page):
     links = [link.attrs["href"] for link in inline(page, "link_open")]
     for link in links + [image.attrs["src"] for image in inline(page, "image")]:
