@@ -23,6 +23,7 @@ from agentv_plugins.loaders.results.importer import (
     starts_with_row,
     verdict,
 )
+from agentv_plugins.toolkit.data.values import is_chat
 
 _INDEXES = ("index.jsonl", ".internal/index.jsonl")
 _EVIDENCE = ("assertions", "hits", "misses", "reasoning")
@@ -166,19 +167,15 @@ def _implied_check(row: Json, grading: Json) -> list[Json]:
     return [{**check, "input": row.get("evaluator_provider_request") or {}}]
 
 
-def _is_chat(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(m, dict) and "role" in m for m in value)
-
-
 def _content(value: Any, role: str) -> str | None:
     """Text as it is, or what `role` last said in a list of messages."""
-    if _is_chat(value):
+    if is_chat(value) or value == []:
         said = [m["content"] for m in value if m["role"] == role and m.get("content") is not None]
         value = said[-1] if said else None
     return None if value is None else to_text(value)
 
 
 def _tool_calls(messages: Any) -> list[Json] | None:
-    if not _is_chat(messages):
+    if not is_chat(messages):
         return None
     return [call for message in messages for call in message.get("tool_calls") or ()]

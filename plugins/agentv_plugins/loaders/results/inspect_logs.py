@@ -83,9 +83,8 @@ class InspectLog(ResultLoader):
 
         try:
             with zipfile.ZipFile(path) as archive:
-                names = dict.fromkeys(
-                    archive.namelist()
-                )  # a sample that was run again is there twice
+                # A sample that was run again is there twice.
+                names = dict.fromkeys(archive.namelist())
                 header = dict(
                     read("header.json" if "header.json" in names else "_journal/start.json")
                 )

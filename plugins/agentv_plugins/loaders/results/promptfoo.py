@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ Column = tuple[Any, str, str]
 """A row's `promptIdx`, provider and prompt label."""
 
 _ERROR = 2  # as `failureReason`
-_COLUMN = re.compile(rb'"promptIdx":\s*(\d+)')
+_COLUMN = re.compile(rb'"promptIdx":\s*(\d{1,9})')
 _SIGNS = re.compile(rb'"(?:evalId|promptIdx|gradingResult|testPassCount)"\s*:')
 _PER_CALL_VARS = ("__evalId", "__evalStepId", "__repeatIndex", "_conversation", "sessionId")
 
@@ -47,7 +48,7 @@ class PromptfooLines(ResultLoader):
         return starts_with_row(path, _is_row)
 
     def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        names, ids = _column_names(_first_of_each_column(path)), _Ids()
+        names, ids = _column_names(_until_each_column(path, _readable(path))), _Ids()
         return converted(
             ResultLoader.lines(path),
             lambda line: [_row(parse(line), names, ids)],
@@ -65,7 +66,7 @@ class PromptfooJson(ResultLoader):
         return bool(_SIGNS.search(start)) and b'"format_version"' not in start[:100]
 
     def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        names, ids = _column_names(_results(path)), _Ids()
+        names, ids = _column_names(_until_each_column(path, _results(path))), _Ids()
         numbered = enumerate(_results(path), 1)
         return converted(
             numbered, lambda row: [_row(row, names, ids)], f"{path}: result ", complain
@@ -92,15 +93,24 @@ def _is_row(row: Any) -> bool:
     return isinstance(row, dict) and "success" in row and ("provider" in row or "testCase" in row)
 
 
-def _first_of_each_column(path: Path) -> Iterator[Any]:
-    seen = set()
+def _readable(path: Path) -> Iterator[Any]:
     for _, line in ResultLoader.lines(path):
-        if (found := _COLUMN.search(line)) and found[1] not in seen:
-            try:
-                yield parse(line)
-            except ValueError:
-                continue
-            seen.add(found[1])
+        with suppress(ValueError):
+            yield parse(line)
+
+
+def _until_each_column(path: Path, rows: Iterable[Any]) -> Iterator[Json]:
+    """The first rows, until every column has had one. A search counts them faster than a parse."""
+    waiting: set[int] = set()
+    with path.open("rb") as file:
+        while chunk := file.read(2**20) + file.readline(2**20):
+            waiting.update(map(int, _COLUMN.findall(chunk)))
+    for row in filter(_is_row, rows):
+        if isinstance(row.get("promptIdx"), int) and isinstance(row.get("prompt"), dict | None):
+            yield row
+            waiting.discard(row["promptIdx"])
+        if not waiting:
+            return
 
 
 def _column(row: Json) -> Column:
@@ -109,15 +119,9 @@ def _column(row: Json) -> Column:
     return row.get("promptIdx"), provider_label(row.get("provider")) or "target", str(label)
 
 
-def _column_names(rows: Iterable[Any]) -> dict[Column, tuple[str, str]]:
+def _column_names(rows: Iterable[Json]) -> dict[Column, tuple[str, str]]:
     """Each column's target and prompt label. Two settings of one model must not look like one."""
-    columns = {
-        _column(row)
-        for row in rows
-        if _is_row(row)
-        and isinstance(row.get("promptIdx"), int)
-        and isinstance(row.get("prompt"), dict | None)
-    }
+    columns = set(map(_column, rows))
     several = len({label for _, _, label in columns}) > 1
     holders: Counter[tuple[str, str]] = Counter()
     prompts: dict[str, str] = {}
