@@ -167,13 +167,27 @@ def run(scratch):
             lambda n, c=command: ([AGENTV, *c.split()], folders[n]),
         )
 
-    def distinct_criteria(size):
-        def own_rubric(made):
-            criterion = f'Contains "{made["flight"]}" and "{made["to"]}"'
-            return [{"type": "llm-rubric", "value": criterion, "provider": VERDICT}]
+    def lenient(made):
+        return [{"type": "not-contains", "value": f"{made['flight']} is full"}, {"type": "is-json"}]
 
-        folder = write_suite(fresh(), make_tests(size, own_rubric), lines=True)
+    def analyzing(checks, size, *options):
+        folder = write_suite(fresh(), make_tests(size, checks), lines=True)
         measure([AGENTV, "eval", "--run-dir", "run"], folder, rounds=1)
-        return [AGENTV, "analyze", "run", "--json"], folder
+        return [AGENTV, "analyze", "run", "--json", *options], folder
 
-    row("`analyze`, each row a distinct upgrade", (10_000, 100_000), distinct_criteria)
+    row("`analyze`, every test `lax`", (100, 1000), lambda n: analyzing(lenient, n))
+    row(
+        "`analyze --challenge`, a scripted judge",
+        (100, 1000),
+        lambda n: analyzing(FAMILIES["a scripted judge"], n, "--challenge", "--no-cache"),
+    )
+
+    def own_rubric(made):
+        criterion = f'Contains "{made["flight"]}" and "{made["to"]}"'
+        return [{"type": "llm-rubric", "value": criterion, "provider": VERDICT}]
+
+    row(
+        "`analyze`, each row a distinct upgrade",
+        (10_000, 100_000),
+        lambda n: analyzing(own_rubric, n),
+    )
