@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,14 +58,10 @@ class Reading:
         return replace(self, checks=(opposite(self.checks),))
 
 
-def _as_one(aggregator: str, checks: Sequence[Spec]) -> Spec:
+def all_of(checks: Sequence[Spec]) -> Spec:
     if len(checks) == 1:
         return checks[0]
-    return {"type": "assert-set", "aggregator": aggregator, "assert": list(checks)}
-
-
-any_of = partial(_as_one, "any")
-all_of = partial(_as_one, "all")
+    return {"type": "assert-set", "aggregator": "all", "assert": list(checks)}
 
 
 def opposite(checks: Sequence[Spec]) -> Spec:

@@ -8,7 +8,7 @@ from typing import Any
 
 from agentv_core import EvaluationResult, Finding, Pool, Rule, SubScore
 from agentv_plugins.analyzer.pooling import MOST_CRITERIA
-from agentv_plugins.analyzer.spending import savings, total, weight
+from agentv_plugins.analyzer.spending import savings, weight
 from agentv_plugins.analyzer.trees import wording
 
 MAX_TOKENS = 500
@@ -17,27 +17,48 @@ FEWEST_CALLS = 2
 
 
 @dataclass(slots=True)
+class _Sum:
+    """Of the amounts that are known."""
+
+    total: float | None = None
+    count: int = 0
+
+    def add(self, amount: float | None) -> None:
+        if amount is not None:
+            self.total, self.count = (self.total or 0) + amount, self.count + 1
+
+    @property
+    def mean(self) -> float:
+        return (self.total or 0) / (self.count or 1)
+
+
+@dataclass(slots=True)
 class _Calls:
     """Those for one check."""
 
     test_ids: dict[str, None] = field(default_factory=dict)
-    scores: list[float] = field(default_factory=list)
-    tokens: list[int] = field(default_factory=list)
-    costs: list[float | None] = field(default_factory=list)
-    times: list[float] = field(default_factory=list)
+    count: int = 0
+    lowest: float = 1
+    is_yes_or_no: bool = True
+    tokens: _Sum = field(default_factory=_Sum)
+    cost: _Sum = field(default_factory=_Sum)
+    time: _Sum = field(default_factory=_Sum)
 
     def add(self, test_id: str, node: SubScore) -> None:
-        self.test_ids[test_id] = None
-        self.scores.append(node.value)
-        self.costs.append(node.cost_usd)
-        if node.usage:
-            self.tokens.append(node.usage.total)
-        if node.duration_ms is not None:
-            self.times.append(node.duration_ms)
+        if self.lowest == 1 or self.is_yes_or_no:  # or else it is past being reported
+            self.test_ids[test_id] = None
+        self.count += 1
+        self.lowest = min(self.lowest, node.value)
+        self.is_yes_or_no &= node.value in (0, 1)
+        self.tokens.add(node.usage.total if node.usage else None)
+        self.cost.add(node.cost_usd)
+        self.time.add(node.duration_ms)
 
 
-def _mean(amounts: Sequence[float]) -> float:
-    return sum(amounts) / len(amounts) if amounts else 0
+def _leaves(nodes: list[SubScore]) -> list[SubScore]:
+    return [
+        leaf for node in nodes for leaf in (_leaves(node.children) if node.children else (node,))
+    ]
 
 
 class Cost(Rule):
@@ -50,8 +71,8 @@ class Cost(Rule):
         self._checks: dict[tuple[str, str], _Calls] = {}
 
     def see_row(self, row: EvaluationResult) -> None:
-        for node in (node for node in row.walk() if node.asked_judge):
-            if node.error is None and not node.children:
+        for node in _leaves(row.subscores):
+            if node.asked_judge and node.error is None:
                 key = (node.name, wording(node))
                 if (calls := self._checks.get(key)) is None:
                     if len(self._checks) >= MOST_CRITERIA:
@@ -63,17 +84,17 @@ class Cost(Rule):
         max_tokens = self.options.get("max_tokens", MAX_TOKENS)
         max_seconds = self.options.get("max_seconds", MAX_SECONDS)
         for (name, criterion), calls in self._checks.items():
-            if (count := len(calls.scores)) < FEWEST_CALLS:
+            if (count := calls.count) < FEWEST_CALLS:
                 continue
-            tokens, seconds = _mean(calls.tokens), _mean(calls.times) / 1000
-            if tokens > max_tokens and min(calls.scores) == 1:
+            tokens, seconds = calls.tokens.mean, calls.time.mean / 1000
+            if tokens > max_tokens and calls.lowest == 1:
                 pattern = "always passes"
                 evidence = f"It scored 1.0 in all {count:,} calls, at {tokens:,.0f} tokens each."
                 advice = (
                     "Try it on an output that should fail. If it passes that too, sharpen it or "
                     "drop it; if not, give it a smaller judge or run it on fewer tests."
                 )
-            elif seconds > max_seconds and set(calls.scores) <= {0, 1}:
+            elif seconds > max_seconds and calls.is_yes_or_no:
                 pattern = "slow yes or no"
                 evidence = f"It scored only 0 or 1 in {count:,} calls, at {seconds:.1f} s each."
                 advice = "Use a plain check if one can say it, or else a faster judge."
@@ -81,7 +102,7 @@ class Cost(Rule):
                 continue
             if count < 10:
                 evidence += " So few calls prove little."
-            saved = savings(count, total(calls.tokens), total(calls.costs), total(calls.times))
+            saved = savings(count, calls.tokens.total, calls.cost.total, calls.time.total)
             yield Finding(
                 kind="cost",
                 pattern=pattern,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from agentv_core import EvaluationResult, Finding, Pool, Rule, clip
 from agentv_plugins.analyzer.diagnosis.marks import exhibit
-from agentv_plugins.analyzer.pooling import is_judged
+from agentv_plugins.analyzer.pooling import MOST_CRITERIA, is_judged
 from agentv_plugins.analyzer.trees import wording
 
 MOST_CASES = 4
@@ -196,7 +196,8 @@ class Votes(Rule):
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
         self._votes: Counter[tuple[str, str]] = Counter()
-        self._split: defaultdict[tuple[str, str], list[Finding.Exhibit]] = defaultdict(list)
+        self._split: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self._cases: defaultdict[tuple[str, str], list[Finding.Exhibit]] = defaultdict(list)
 
     def see_row(self, row: EvaluationResult) -> None:
         for node in (inner for top in row.subscores if top.children for inner in top.walk()):
@@ -207,23 +208,28 @@ class Votes(Rule):
             if len({wording(voter) for voter in voters if voter.criteria}) > 1:
                 continue  # a majority of different checks, not of judges
             key = (node.name, wording(voters[0]))
+            if len(self._votes) >= MOST_CRITERIA and key not in self._votes:
+                continue
             self._votes[key] += 1
-            if len({voter.passed for voter in voters}) > 1:
+            if len({voter.passed for voter in voters}) == 1:
+                continue
+            self._split[key].append(row.test_id)
+            if len(self._cases[key]) < MOST_CASES:
                 note = ", ".join(
                     f"{v.name} {'passed' if v.passed else 'failed'} it" for v in voters
                 )
-                self._split[key].append(exhibit(row, note))
+                self._cases[key].append(exhibit(row, note))
 
     def findings(self, pools: Sequence[Pool]) -> Iterator[Finding]:
-        for key, cases in self._split.items():
+        for key, tests in self._split.items():
             yield Finding(
                 kind="disagreement",
                 pattern="votes",
-                test_ids=list(dict.fromkeys(case.test_id for case in cases)),
+                test_ids=list(dict.fromkeys(tests)),
                 evaluator=key[0],
                 criterion=key[1],
-                evidence=f"The judges disagreed in {len(cases):,} of {self._votes[key]:,} votes.",
+                evidence=f"The judges disagreed in {len(tests):,} of {self._votes[key]:,} votes.",
                 advice="Read the cases, decide them yourself, and say so in the criterion.",
-                cases=cases[:MOST_CASES],
-                impact=2 * len(cases),
+                cases=self._cases[key],
+                impact=2 * len(tests),
             )

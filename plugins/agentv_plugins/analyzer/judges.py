@@ -26,6 +26,18 @@ from agentv_plugins.analyzer.criteria import slots_of
 from agentv_plugins.analyzer.pooling import lines_of
 
 
+def named_judge(grader: Any) -> Target | None:
+    named = grader or os.environ.get("AGENTV_GRADER")
+    return Scope().target(named) if named else None
+
+
+def no_judge(option: str) -> AgentVError:
+    return AgentVError(
+        f"{option} needs a judge; give the suite that names one with --suite, "
+        "or name one with --grader or in AGENTV_GRADER"
+    )
+
+
 def _rubric(text: str) -> Grader:
     """A check of this very text, which is neither a template nor a file."""
     return Scope().grader({"type": "llm-rubric", "value": "-"}).model_copy(update={"value": text})
@@ -92,17 +104,12 @@ def benches(pools: Sequence[Pool], suite: Any, grader: Any) -> list[Bench]:
         for test_id, test in each.named_tests():
             for index in waiting.get(test_id, ()):
                 own[index] = own.get(index) or _own(pools[index], test, each)
-    judge = next((each.judge for each in suites if each.judge), None)
-    if not judge and (named := grader or os.environ.get("AGENTV_GRADER")):
-        judge = Scope().target(named)
+    judge = next((each.judge for each in suites if each.judge), None) or named_judge(grader)
     found = []
     for index, pool in enumerate(pools):
         test = Test(vars=pool.runs[0].vars if pool.runs and slots_of(pool) else {})
         text = _filled(pool.criterion, test.vars)
         found.append(bench := own.get(index) or Bench(text, _rubric(text), test, judge))
         if not bench.panel:
-            raise AgentVError(
-                "--model needs a judge to rule on its proposals; give the suite that names one "
-                "with --suite, or name one with --grader or in AGENTV_GRADER"
-            )
+            raise no_judge("--model")
     return found

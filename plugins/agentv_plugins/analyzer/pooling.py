@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from sys import getsizeof
 from typing import Any
@@ -19,6 +19,7 @@ from agentv_core import (
     Test,
     clip,
 )
+from agentv_plugins.analyzer.spending import total
 
 MOST_CRITERIA = 10_000
 MOST_VERDICTS = 150_000
@@ -68,9 +69,9 @@ def _short(variables: dict[str, Any]) -> dict[str, Any]:
     return {name: clip(v) if isinstance(v, str) else v for name, v in variables.items()}
 
 
-def _sum(amounts: Iterable[float | None], among: int) -> float | None:
-    known = [amount for amount in amounts if amount is not None]
-    return sum(known) / among if known else None
+def _share(amounts: list[float | None], among: int) -> float | None:
+    whole = amounts[0] if len(amounts) == 1 else total(amounts)
+    return None if whole is None else whole / among
 
 
 def lines_of(node: SubScore) -> list[CriterionResult]:
@@ -131,6 +132,10 @@ class Pools:
         self, key: tuple[str, str, bool, bool], name: str, role: Pool.Role, test: str, expected: Any
     ) -> Pool:
         if (pool := self._by_key.get(key)) is None:
+            if expected is not None and self._room > -KEPT_TEXT:
+                self._room -= len(str(expected))
+            else:
+                expected = None
             pool = self._by_key[key] = Pool(key[0], name or key[1], *key[1:], expected)
             self.all.append(pool)
             self._criteria.add(key[0])
@@ -189,9 +194,9 @@ class Pools:
             self._left_out += len(lines)
             return
         count, alone = len(lines) or 1, len(lines) == 1
-        tokens = _sum([vote.usage.total for vote in votes if vote.usage], count)
-        cost = _sum([vote.cost_usd for vote in votes], count)
-        time = _sum([vote.duration_ms for vote in votes], count)
+        tokens = _share([vote.usage.total for vote in votes if vote.usage], count)
+        cost = _share([vote.cost_usd for vote in votes], count)
+        time = _share([vote.duration_ms for vote in votes], count)
         metric = templates.get("metric") if templates else None
         metric = metric if isinstance(metric, str) else node.metric
         whole = sum([abs(line.weight) for line in lines]) or 1

@@ -52,6 +52,13 @@ def _grades_empty(spec: str) -> bool | None:
     return None if status == "error" else status == "pass"
 
 
+@lru_cache(maxsize=4096)
+def _matches_empty(pattern: str) -> bool | None:
+    with suppress(SuiteError, NoVerdictError):
+        return matches(pattern, "") if is_inert(pattern) else None
+    return None
+
+
 def _on_empty(check: Check) -> bool | None:
     """Its verdict on an empty output. `None` if only running something could tell."""
     value, verdict = check.parameters.get("value"), None
@@ -68,8 +75,7 @@ def _on_empty(check: Check) -> bool | None:
     elif check.type == "equals" and value is not None:
         verdict = value == ""
     elif check.type == "regex" and isinstance(value, str):
-        with suppress(SuiteError, NoVerdictError):
-            verdict = matches(value, "") if is_inert(value) else None
+        verdict = _matches_empty(value)
     elif check.type in COUNTS and value is not None:
         verdict = _grades_empty(to_json({"type": check.type, "value": value}))
     return None if verdict is None else verdict != check.negated
@@ -97,8 +103,8 @@ def _never_fails(check: Check) -> str | None:
 
 
 def _repeats(checks: Sequence[Check]) -> Iterator[_Fault]:
-    lines: Counter[tuple[str, str]] = Counter()
-    if len({check.type for check in checks}) < len(checks):
+    lines: list[tuple[str, str]] = []
+    if len({(check.type, str(check.parameters.get("value"))) for check in checks}) < len(checks):
         # Without its parameters, as in some imported rows, one check cannot be told from another.
         known = [
             c
@@ -111,10 +117,10 @@ def _repeats(checks: Sequence[Check]) -> Iterator[_Fault]:
                 yield "repeated", check.kind, check.label, f"The same check is there {count} times."
     for check in checks:
         if check.judged and isinstance(value := check.parameters.get("value"), list):
-            lines.update((check.name, line.strip()) for line in value if isinstance(line, str))
+            lines += [(check.name, line.strip()) for line in value if isinstance(line, str)]
         elif check.members and check.aggregator != "majority":
             yield from _repeats(check.members)
-    for (name, line), count in lines.items():
+    for (name, line), count in Counter(lines).items() if lines else ():
         if count > 1:
             yield "repeated", name, line, f"The judge is given this line {count} times."
 
@@ -130,9 +136,12 @@ def _may_read_criteria(kind: str) -> bool:
 
 
 def _faults(checks: list[Check], threshold: float | None, criteria: str | None) -> Iterator[_Fault]:
-    everything = [inner for check in checks for inner in check.walk()]
+    everything = checks
+    if any(check.members for check in checks):
+        everything = [inner for check in checks for inner in check.walk()]
     if criteria and not any(c.judged or _may_read_criteria(c.type) for c in everything):
-        yield "criteria", "", criteria, "No judge or script of this test reads its `criteria`."
+        unread = "No judge or script of this test reads its `criteria`."
+        yield "criteria", "", criteria[:300], unread
     if not checks:
         yield "no checks", "", "", "It has no checks."
         return
@@ -158,7 +167,7 @@ class Structure(Rule):
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
-        self._seen: set[tuple[str, str]] = set()
+        self._seen: set[int] = set()
         self._tests: dict[_Fault, dict[str, None]] = {}
 
     def _note(self, test_id: str, faults: Iterator[_Fault]) -> None:
@@ -168,7 +177,7 @@ class Structure(Rule):
     def see_row(self, row: EvaluationResult) -> None:
         if not row.subscores and row.status != "unchecked":
             return
-        if (key := (row.test_key, row.test_id)) not in self._seen:
+        if (key := hash((row.test_key, row.test_id))) not in self._seen:
             self._seen.add(key)
             checks = [Check.of_node(node) for node in row.subscores]
             self._note(row.test_id, _faults(checks, row.threshold, row.criteria))

@@ -35,7 +35,7 @@ class Check:
             node.threshold,
             is_judged(node),
             node.aggregation,
-            [cls.of_node(child) for child in node.children or ()],
+            [cls.of_node(child) for child in node.children] if node.children else [],
         )
 
     @classmethod

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, TypeVar
 
 from agentv_core import (
-    AgentVError,
     EvaluationResult,
     Finding,
     Grader,
@@ -20,7 +18,6 @@ from agentv_core import (
     Prompt,
     Rule,
     Runner,
-    Scope,
     Session,
     Test,
     clip,
@@ -29,6 +26,7 @@ from agentv_core import (
 )
 from agentv_plugins.analyzer.diagnosis.subjects import MEASURES, Subject, effort, is_free, rebuilt
 from agentv_plugins.analyzer.diagnosis.wrong import borrowed, stock
+from agentv_plugins.analyzer.judges import named_judge, no_judge
 from agentv_plugins.analyzer.trees import Check
 from agentv_plugins.toolkit.display.wording import counted, percent
 
@@ -70,13 +68,9 @@ class Lax(Rule):
         if (subject := self._subjects.get(key := (row.suite, row.test_id, row.test_key))) is None:
             if self._is_sampled or not row.subscores or not self._has_room():
                 return
-            test = Test(vars=row.vars, expected_output=row.expected_output, criteria=row.criteria)
-            test.threshold = row.threshold
+            reply = to_text(row.output if row.raw_output is None else row.raw_output)
+            test = _bare_test(row, is_rewritten=bool(row.turns) or reply != row.output)
             checks = [Check.of_node(node) for node in row.subscores]
-            if row.turns or to_text(row.output if row.raw_output is None else row.raw_output) != (
-                row.output
-            ):
-                test.unsupported = "its checks do not see the reply as it came"
             prompt = Prompt(row.prompt or "", row.messages)
             subject = self._keep(key, Subject(row.test_id, test, prompt, checks))
             if row.answered and not row.error:
@@ -88,10 +82,7 @@ class Lax(Rule):
 
     def see_test(self, test_id: str, test: Test) -> None:
         if test.checks and not test.unsupported and self._has_room():
-            own = Test(vars=test.vars, expected_output=test.expected_output, criteria=test.criteria)
-            own.threshold = test.threshold
-            if test.transform or test.dialogue:
-                own.unsupported = "its checks do not see the reply as it came"
+            own = _bare_test(test, is_rewritten=bool(test.transform or test.dialogue))
             prompt = test.prompts[0] if test.prompts and not test.prompts[0].make else Prompt()
             checks = [Check.of_grader(check) for check in test.checks]
             self._keep(len(self._subjects), Subject(test_id, own, prompt, checks))
@@ -172,15 +163,11 @@ class Lax(Rule):
                     subject.test, subject.judge = test, test.judge or suite.judge
                     subject.checks = [Check.of_grader(check) for check in test.checks]
                     subject.graders = [c if _may_run(c, bool(given)) else None for c in test.checks]
-        named = named or os.environ.get("AGENTV_GRADER")
-        judge = Scope().target(named) if named else None
+        judge = named_judge(named)
         for subject in subjects:
             subject.judge = subject.judge or judge
             if not subject.judge and any(g and None in g.all_judges for g in subject.graders):
-                raise AgentVError(
-                    "--challenge needs a judge; give the suite that names one with --suite, "
-                    "or name one with --grader or in AGENTV_GRADER"
-                )
+                raise no_judge("--challenge")
         if not given and any(None in subject.graders for subject in subjects):
             warn("some checks were not challenged; scripts run only if --suite gives their suite")
 
@@ -233,6 +220,15 @@ class Lax(Rule):
                 groups[_identity(subject), tuple(through)].append((subject, through))
         for group in groups.values():
             yield _finding(group, share)
+
+
+def _bare_test(source: EvaluationResult | Test, *, is_rewritten: bool) -> Test:
+    """All that a check may read of a test, and nothing that could run."""
+    test = Test(vars=source.vars, expected_output=source.expected_output, criteria=source.criteria)
+    test.threshold = source.threshold
+    if is_rewritten:
+        test.unsupported = "its checks do not see the reply as it came"
+    return test
 
 
 def _neighbours(items: list[_T], index: int) -> list[_T]:
