@@ -5,8 +5,13 @@ The target and its judges are kept apart, and a reply from the cache counts at i
 
 from __future__ import annotations
 
-from agentv_core import Finding, Spend, Totals
+from typing import TYPE_CHECKING
+
+from agentv_core import Spend, Totals
 from agentv_plugins.toolkit.display.wording import counted, dollars, duration, mean_time, money
+
+if TYPE_CHECKING:
+    from agentv_core import Finding
 
 
 def price(spend: Spend) -> str:

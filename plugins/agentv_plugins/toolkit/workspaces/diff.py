@@ -3,26 +3,15 @@
 from __future__ import annotations
 
 import filecmp
-import os
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-IGNORED = (".git", "__pycache__")
+from agentv_plugins.toolkit.files.walking import files_in
+
 MAX_SHOWN = 2**20
 """Bytes. A larger file is only reported as changed."""
-
-
-def files_in(folder: Path | None) -> dict[str, Path]:
-    """Files and links by their relative names. Links are never followed."""
-    found = {}
-    for parent, folders, names in os.walk(folder) if folder else ():
-        folders[:] = [name for name in folders if name not in IGNORED]
-        for path in (Path(parent, name) for name in names + folders if name != ".git"):
-            if path.is_symlink() or path.is_file():
-                found[path.relative_to(folder or "").as_posix()] = path
-    return found
 
 
 def diff_folders(before: Path | None, after: Path) -> str:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Attachment, NoVerdictError, digest, redact
-from agentv_plugins.toolkit.workspaces.diff import files_in, is_unchanged
+from agentv_plugins.toolkit.files.walking import files_in
+from agentv_plugins.toolkit.workspaces.diff import is_unchanged
 from agentv_plugins.toolkit.workspaces.opened import OPEN, Opened, outline, place_in, stage
 
 MAX_KEPT = 5 * 2**20

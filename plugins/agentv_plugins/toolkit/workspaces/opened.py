@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentv_core import NoVerdictError, digest
-from agentv_plugins.toolkit.workspaces.diff import files_in
+from agentv_plugins.toolkit.files.walking import files_in
 
 
 @dataclass

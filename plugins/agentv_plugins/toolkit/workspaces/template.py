@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentv_plugins.toolkit.workspaces.diff import files_in
+from agentv_plugins.toolkit.files.walking import files_in
 
 _PER_WORKTREE = ("worktrees", "modules", "index", "config.worktree", "MERGE_HEAD", "rebase-merge")
 _ELSEWHERE = re.compile(rb"(?im)^[ \t]*(?:worktree\s*=.*|bare\s*=\s*true\s*)\n")
