@@ -131,7 +131,7 @@ _AGAINST = {
     False: _Pattern(rf"{_WHOLE}(?:passes|should\ pass)\b|{_LABEL}(?:pass|true)\b", _FLAGS),
 }
 _PLACEHOLDER = re.compile(
-    r"""\.{3}|…|<[^<>]*>|str(?:ing)?|\(?a\ sentence\ or\ two\)?
+    r"""\.{3}|…|<[^<>]*>|str(?:ing)?|\(?(?:a\ sentence\ or\ two|brief)\)?
     |\[?(?:your\ (?:\w+\ )?(?:reason\w*|explanation)(?:\ here)?
     |(?:reason\w*|explanation)\ (?:goes\ )?here|(?:brief|short)\ explanation)\]?""",
     _FLAGS,
