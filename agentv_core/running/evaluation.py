@@ -53,6 +53,8 @@ class Evaluation:
         """The run whose answers `replay` gives. Resuming asks again if their code has changed."""
         self.unfinished: str | None = None
         """Why the run lacks cases even once all that are planned have run."""
+        self.outdated: set[str] = set()
+        """Targets' labels, or `""` for the checks, whose results a resumed run must not keep."""
         self.amend: Callable[[Run], Run] = lambda run: run
         """Gives the run as it is to be exported and returned."""
         self.resumes = any(options.get(k) for k in ("resume", "retry_errors", "retry_failures"))
@@ -118,7 +120,8 @@ class Evaluation:
     def _earlier(self, keep: Keep) -> Resumption | None:
         if not self.resumes:
             return None
-        return Resumption(self.folder, cases(self.suites, self.options), self.options, keep)
+        everything = cases(self.suites, self.options)
+        return Resumption(self.folder, everything, self.options, keep, self.outdated)
 
     def _left(self, earlier: Resumption | None) -> Iterator[list[Case]]:
         everything = cases(self.suites, self.options)

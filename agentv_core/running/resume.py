@@ -102,7 +102,12 @@ class Resumption:
     """Compares a run folder with today's cases, by content. Only `apply` changes the folder."""
 
     def __init__(
-        self, folder: Path, everything: Iterable[Case], options: RunOptions, keep: Keep
+        self,
+        folder: Path,
+        everything: Iterable[Case],
+        options: RunOptions,
+        keep: Keep,
+        outdated: set[str],
     ) -> None:
         """`keep` is given each row that stands."""
         self._folder, self._keep = folder, keep
@@ -128,6 +133,7 @@ class Resumption:
                 changing.add(redact(case.target.label))
         # Format 1 does not say what code it ran, so any of it may have changed.
         self._stale = changed_users(folder) if (folder / FILES).exists() else changing
+        self._stale |= outdated
         self._kept: Counter[tuple[str, int]] = Counter()
         self._standing: set[int] = set()
         self._regated = False

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
 
 from agentv_core.common.errors import AgentVError, explain
@@ -18,7 +18,7 @@ from agentv_core.storage.run import Complain, ResultLoader, Run, require_not_amo
 
 _SEARCHED_UP_TO = 1 << 20
 
-Outputs = Iterable[str | PathLike[str]]
+Outputs = Iterable[str | os.PathLike[str]]
 
 
 class _NoRows(ResultLoader):
@@ -45,7 +45,7 @@ def withdraw(outputs: Outputs, summary: Summary, inputs: Collection[str]) -> Non
 
 def _names(file: Path, output: Path) -> bool:
     """Whether the file has the output's name, other than in a comment or as its `outputPath`."""
-    if not file.is_file() or file.stat().st_size > _SEARCHED_UP_TO:
+    if not os.path.isfile(file) or file.stat().st_size > _SEARCHED_UP_TO:
         return False
     name = re.escape(output.name)
     mention = rf"(?im)^(?![^\n]*output_?path)[^#\n]*(?<![\w.-]){name}(?![\w.-])"

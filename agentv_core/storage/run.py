@@ -250,6 +250,14 @@ class Run:
         """Whether code that its checks ran has been edited since."""
         return GRADING in changed_users(self.folder)
 
+    def code_used(self) -> dict[str, set[str]]:
+        """The absolute path of each file that each target ran. The checks' are under `""`."""
+        used: dict[str, set[str]] = {}
+        for use in file_uses(self.folder):
+            if use.used_by is not None and use.path:
+                used.setdefault(use.used_by, set()).add(os.path.abspath(use.path))
+        return used
+
     @property
     def in_progress(self) -> bool:
         """Whether a process is writing it now. One that was killed is not, whatever its state."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
-from agentv_core import Evaluation
+from agentv_core import Evaluation, RunOptions, Suite
 from agentv_plugins.commands.run import selection
 from agentv_plugins.commands.run.resuming import FLAGS, ResumableCommand
 from agentv_plugins.toolkit.commands.flags import labels_file, loading, option, running
@@ -27,23 +28,40 @@ from agentv_plugins.toolkit.commands.suite_flags import load
 @option("--retry-errors", is_flag=True, help="Resume, and run the cases that erred again.")
 @option("--retry-failures", "--rerun-failed", is_flag=True, help="The same for those that failed.")
 @option("--dry-run", is_flag=True, help="Count the calls and estimate the cost; call nothing.")
+@option("-w", "--watch", is_flag=True, help="Run again when a file that a suite read is saved.")
+@option(
+    "--watch-also",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Watch this file or folder too, and ask the targets again when it changes. Repeatable.",
+)
 @selection.options
 @option("--no-table", "--no-share", "--no-write", is_flag=True, hidden=True, expose_value=False)
-def command(dry_run: bool, **flags: Any) -> None:
+def command(dry_run: bool, watch: bool, watch_also: tuple[Path, ...], **flags: Any) -> None:
     """Run suites: files, folders of them, or by default those in the working folder.
 
     Exits with 0 if nothing failed, 1 if a case failed, 2 for a mistake in the command or a suite,
     and 3 if a case reached no verdict or a suite checked nothing.
     """
     labels = flags.pop("labels")
+    started = partial(remember, flags=click.get_current_context().meta[FLAGS])
+    if watch or watch_also:
+        if dry_run:
+            raise click.UsageError("--watch runs the cases, so it cannot go with --dry-run")
+        from agentv_plugins.commands.run.watching.terminal import watch_at_terminal
+
+        watch_at_terminal(_load, flags, watch_also, started, labels)
+        return
     with Evaluation.preparing(None if dry_run else flags["outputs"]):
-        suites = load(flags)
-        flags["select"] = selection.from_flags(flags, suites)
-        evaluation = Evaluation(suites, run_options(flags))
+        evaluation = Evaluation(*_load(flags))
     if not dry_run:
-        run_and_exit(
-            evaluation, partial(remember, flags=click.get_current_context().meta[FLAGS]), labels
-        )
+        run_and_exit(evaluation, started, labels)
     from agentv_plugins.commands.run.dry_run.estimate import show_estimate
 
     show_estimate(evaluation)
+
+
+def _load(flags: dict[str, Any]) -> tuple[list[Suite], RunOptions]:
+    suites = load(flags)
+    flags["select"] = selection.from_flags(flags, suites)
+    return suites, run_options(flags)

@@ -13,6 +13,7 @@ from agentv_plugins.toolkit.commands.saved_flags import recall
 
 _RESUMING = {"resume", "retry_errors", "retry_failures"}
 _OF_ONE_COMMAND = _RESUMING | {"run_dir", "dry_run", "no_progress_bar", "budget_usd", "executor"}
+_OF_ONE_COMMAND |= {"watch", "watch_also"}
 _SUITES = {"suites", "config"}
 FLAGS = "agentv.flags"
 """The key in click's `meta` for the flags to remember."""

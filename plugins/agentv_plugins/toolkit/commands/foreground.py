@@ -38,22 +38,34 @@ def run_and_exit(
     evaluation: Evaluation, started: Callable[[Path], None], labels: Labels | None = None
 ) -> NoReturn:
     """Its options come from `run_options`. `started` is called once the run has its folder."""
+    run = run_in_foreground(evaluation, started, labels)
+    show_ending(evaluation, run)
+    raise click.exceptions.Exit(run.summary.exit_code)
+
+
+def run_in_foreground(
+    evaluation: Evaluation, started: Callable[[Path], None], labels: Labels | None = None
+) -> Run:
+    """Run with a progress bar, and after Ctrl-C, show what there is."""
     progress = cast("_Progress", evaluation.options["observer"])
     progress.on_start = started
     evaluation.amend = lambda run: with_labels(run, labels)
     try:
         with closing(progress):
-            run = run_sync(evaluation.run())
+            return run_sync(evaluation.run())
     except KeyboardInterrupt:
         if progress.folder:
             _show(open_run(progress.folder), None)
             for output in filter(Path.is_file, evaluation.outputs):
                 say_wrapped(f"Wrote {output}, marked as incomplete")
         raise
-    _show(run, progress.failures)
+
+
+def show_ending(evaluation: Evaluation, run: Run) -> None:
+    """The failures, the figures, the verdict, and where they were saved."""
+    _show(run, cast("_Progress", evaluation.options["observer"]).failures)
     for output in evaluation.outputs:
         say_wrapped(f"Wrote {output}")
-    raise click.exceptions.Exit(run.summary.exit_code)
 
 
 def _show(run: Run, failures: FailureList | None) -> None:

@@ -56,9 +56,9 @@ class Reference:
         return self.suffix in PYTHON + JAVASCRIPT + TYPESCRIPT
 
     def require(self) -> Reference:
+        track_file(self.path)
         if not is_file(self.path):
             raise SuiteError(f"{shown(self.path)} does not exist")
-        track_file(self.path)
         return self
 
     def __str__(self) -> str:
@@ -106,14 +106,17 @@ def resolve(name: str, base_dir: Path) -> Path:
 def expand(pattern: str, base_dir: Path) -> list[Path]:
     """The files that a path or glob names, sorted. Naming none is a mistake."""
     path = resolve(pattern, base_dir)
-    if os.path.exists(path):
-        return [path]
-    if not re.search(r"[*?\[{]", pattern):
+    if os.path.exists(path) or not re.search(r"[*?\[{]", pattern):
+        track_file(path)
+        if os.path.exists(path):
+            return [path]
         raise SuiteError(f"{shown(path)} does not exist")
     patterns = [str(resolve(pattern, Path(escape(str(base_dir)))))]
     for choice in re.finditer(r"\{([^{}]*,[^{}]*)\}", pattern.replace("\\", "/")):
         items = choice[1].split(",")
         patterns = [each.replace(choice[0], item, 1) for each in patterns for item in items]
+    for each in patterns:
+        track_file(each)  # so that a watch notices a new match
     found = {Path(name) for each in patterns for name in glob(each, recursive=True)}
     # Excel keeps a lock file such as ~$tests.xlsx beside a workbook that is open.
     if not (files := sorted(name for name in found if name.is_file() and name.name[:2] != "~$")):

@@ -33,6 +33,11 @@ class _Pools:
             self._pools[key] = pool
             return pool
 
+    def restart(self) -> None:
+        with self._lock:
+            while self._pools:
+                self._pools.popitem()[1].close()
+
     def _close(self, owner: int) -> None:
         pools = list(self._pools.values()) if owner == os.getpid() else []
         deadline = monotonic() + TIDY_UP
@@ -43,6 +48,11 @@ class _Pools:
 
 
 _pools_of = cache(lambda _process: _Pools())
+
+
+def restart_hosts() -> None:
+    """Have later calls load users' code anew, with whatever it reads as it loads."""
+    _pools_of(os.getpid()).restart()
 
 
 def _environment() -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Runs suites again whenever a file that they rest on is saved."""
