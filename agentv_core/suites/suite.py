@@ -84,6 +84,8 @@ class Suite:
             unset = defaults and {k: v for k, v in defaults.items() if getattr(written, k) is None}
             test = replace(written, **unset) if unset else written
             targets = self.targets or [PROVIDED] if test.targets is None else test.targets
+            if test.recorded:
+                targets = [PROVIDED]
             cases = cross(self.name, test, name, index, targets, test.judge or self.judge)
             if test.needs or test.provides:
                 self.local = True  # such a test is built anew from its file, which stays here

@@ -33,6 +33,8 @@ class Test(BaseTest):
     """Replaces the suite's."""
     output: Any = None
     """Graded as it is, with no call to a target. A `NoVerdictError` says why it is missing."""
+    recorded: bool = False
+    """Its `output` came from no target of the run, so it is graded once and counts for none."""
     dialogue: Callable[[Context], Awaitable[Response] | AsyncIterator[Response]] | None = None
     """Gets the answer by any number of `ctx.call`s, in place of the one call to the target.
 

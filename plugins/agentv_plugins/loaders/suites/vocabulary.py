@@ -129,6 +129,10 @@ DEFAULTS = SuiteKeys(
 COLUMNS = SuiteKeys(
     "'columns'", _words("id description input output expected_output vars metadata")
 )
+NAME_THE_COLUMNS = (
+    "to read a file's own fields, name them under 'columns', as in "
+    "`tests: {path: FILE, columns: {input: question, output: answer}}`"
+)
 PROMPT = SuiteKeys(
     "a prompt",
     _words("id label raw messages file function command config description"),

@@ -59,7 +59,8 @@ def test_a_spreadsheet_is_graded_with_no_target(run, write, warned, name):
     assert not warned
 
 
-@pytest.mark.parametrize("blank", [{}, {"a": None}, {"a": ""}, {"a": " \n"}])
+@pytest.mark.parametrize("blank", [{}, {"a": None}, {"a": ""}, {"a": " \n"}, {"a": float("nan")}])
+@pytest.mark.filterwarnings("ignore:.*the target is not called")
 def test_a_missing_output_is_an_error_and_calls_no_target(write, blank):
     write("log.jsonl", lines({"q": "one", "a": 0}, {"q": "two", **blank}, {"q": "three", "a": []}))
     write("suite.yaml", suite("log.jsonl", {"input": "q", "output": "a"}, HARMLESS))
@@ -135,6 +136,7 @@ def test_a_log_is_only_data(run, write, text, name):
         ("review.csv", {"id": "zzz"}, "choose from: Bot Answer, Correct answer"),
         ("review.csv", {"answer": "Bot Answer"}, "unknown part of a test 'answer'"),
         ("review.csv", {"output": ["a", "b"]}, "columns.output: must be the name of a column"),
+        ("review.csv", {"output": "Topic", "expected_output": "topic"}, "would always match"),
         ("review.csv", ["Topic"], "must say which column holds what"),
         ("log.jsonl", {"output": "reply.txt"}, "did you mean 'reply.text'?"),
         ("log.jsonl", {"output": "text"}, "did you mean 'reply.text'?"),
@@ -165,3 +167,39 @@ def test_a_log_that_is_named_alone_keeps_the_columns_beside_it(write):
 def test_a_log_without_columns_is_told_of_them(mistake, write):
     write("log.jsonl", lines({"question": "one", "answer": "two"}))
     assert "'columns'" in mistake("{providers: [echo], tests: log.jsonl}")
+
+
+def test_a_log_that_half_fits_a_test_is_told_of_columns(run, write, warned):
+    write("log.jsonl", lines({"input": "one", "output": "two"}))
+    run("{providers: [echo], tests: log.jsonl}")
+    assert "name them under 'columns'" in warned[-1]
+
+
+def test_a_row_with_nothing_to_ask_is_an_error(run, write):
+    write("a.csv", "q,note\nhello,\n,still to write\n")
+    rows = run(suite("a.csv", {"input": "q"}, HARMLESS, providers=["echo"]))
+    assert [(row.status, row.target) for row in rows] == [("pass", "echo"), ("error", "echo")]
+
+
+def test_logged_outputs_count_for_no_target(write):
+    write("log.jsonl", lines({"a": "fine"}))
+    write("suite.yaml", suite("log.jsonl", {"output": "a"}, HARMLESS))
+    with pytest.warns(UserWarning, match="the target is not called"):
+        run = evaluate("suite.yaml", target=["echo", str.upper])
+    assert [row.target for row in run] == ["provided"]
+
+
+def test_records_may_be_wrapped_in_an_object(run, write):
+    write("log.json", json.dumps({"tags": ["x"], "data": [{"a": "fine"}, {"a": "sorry"}]}))
+    assert [r.status for r in run(suite("log.json", {"output": "a"}, HARMLESS))] == ["pass", "fail"]
+
+
+def test_an_expected_output_that_nothing_reads_is_pointed_out(run, write, warned):
+    write("review.csv", SHEET)
+    run(suite("review.csv", COLUMNS, HARMLESS))
+    assert "'expected_output' is read by no check" in warned[0]
+
+
+def test_an_empty_expected_output_points_to_conditions(mistake, write):
+    write("review.csv", SHEET.replace("30 days,Returns", ",Returns"))
+    assert "give the check a `when`" in mistake(suite("review.csv", COLUMNS))

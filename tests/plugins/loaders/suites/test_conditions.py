@@ -182,3 +182,29 @@ def test_the_verdict_is_that_of_the_checks_that_apply(checks):
     left = set(values(checks))
     expected = "unchecked" if not left else "fail" if "never" in left else "pass"
     assert grade("hi", checks, {"on": "x", "off": ""}).status == expected
+
+
+@pytest.mark.parametrize(
+    ("wanted", "same", "others"),
+    [
+        ("order status", ["Order_Status", "order  status", "x, order-status"], ["order", "status"]),
+        ("tea", ["['tea', 'milk']", '["milk","tea"]', "milk; Tea", "milk|tea"], ["green tea"]),
+        ("a, b", ["A, B"], ["a"]),
+        ("caf\u00e9", ["cafe\u0301"], ["cafe"]),
+        (1, ["1", "1.0", 1.0], ["1.5", "-1", "1,000", "01"]),
+        (True, ["TRUE", "Yes", 1], ["no", "", 0]),
+        (False, ["FALSE", "n", 0], ["yes", ""]),
+    ],
+)
+def test_a_category_is_found_however_it_is_typed(wanted, same, others):
+    check = {**FAILS, "when": {"kind": wanted}}
+    found = [kind for kind in same + others if not grade("hi", [PASSES, check], {"kind": kind})]
+    assert found == same
+
+
+def test_a_category_that_is_misspelt_in_a_row_is_pointed_out(run, warned):
+    kinds = ("billing", "Biling", "support_tier1", "support_tier2", "refund", "refunds")
+    checks = [{**PASSES, "when": {"kind": kinds[index]}} for index in (0, 2, 4, 5)]
+    run(json.dumps(suite(*checks, tests=[{"vars": {"kind": kind}} for kind in kinds])))
+    (warning,) = warned
+    assert "'kind' is 'Biling' in some tests" in warning

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from agentv_core import Keys, NoVerdictError, SuiteError, to_text
+from agentv_plugins.loaders.suites.dialects.layers import Recorded
 from agentv_plugins.loaders.suites.reading.fields import (
     ABSENT,
-    Recorded,
     is_blank,
     key_in,
     paths_in,
@@ -17,6 +17,7 @@ from agentv_plugins.loaders.suites.reading.fields import (
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import COLUMNS, listed
+from agentv_plugins.toolkit.tables.headers import plain
 
 _GROUPS = ("vars", "metadata")
 _ROWS_NAMED = 200
@@ -43,6 +44,9 @@ class Columns:
                 self._groups[part] = {k: self._name(v, part, k) for k, v in value.items()}
             else:
                 self._groups[part] = {str(v): self._name(v, part) for v in listed(value)}
+        output, expected = (self._parts.get(part) for part in ("output", "expected_output"))
+        if output and expected and plain(output) == plain(expected):
+            raise SuiteError("is also the 'output', so it would always match", "expected_output")
 
     def _name(self, written: Any, *keys: str) -> str:
         if is_blank(written) or isinstance(written, (dict, list)):
@@ -54,6 +58,20 @@ class Columns:
     def headers(self) -> set[str]:
         """The names that a table's header may have. A field may be in a cell that holds JSON."""
         return {each for name in self._places for each in (name, name.partition(".")[0])}
+
+    def records_in(self, data: Any, origin: Origin) -> Iterator[tuple[Any, Origin]]:
+        """Those of a JSON or YAML file, which may wrap them as in `{"data": [...]}`."""
+        if isinstance(data, dict) and not any(key_in(data, name) for name in self.headers):
+            lists = [key for key, value in data.items() if value and isinstance(value, list)]
+            if len(lists := [key for key in lists if isinstance(data[key][0], dict)]) == 1:
+                data, origin = data[lists[0]], origin.at(lists[0])
+        return ((record, origin.at(index)) for index, record in enumerate(listed(data)))
+
+    def spellings(self, printed: Collection[str]) -> set[str]:
+        """A column takes the spelling of a template before that of `columns`, which fits any."""
+        taken = set(map(plain, printed))
+        own = {plain(name): name for name in sorted(self.headers) if plain(name) not in taken}
+        return {*printed, *own.values()}
 
     def require_in(self, rows: Iterable[Mapping[str, Any]], file: str) -> None:
         """Raise for a name that no row has. It seldom takes more than the first row to tell."""
@@ -92,8 +110,12 @@ class Columns:
         if "output" in found:
             name = self._parts["output"]
             variables.pop(key_in(row, name) or name, None)
-            missing = NoVerdictError(f"there is no output to grade: '{name}' is empty in this row")
-            test["provider_output"] = missing if is_blank(found["output"]) else found["output"]
+            variables.has_output = True
+            test["provider_output"] = found["output"]
+            if is_blank(found["output"]):
+                test["provider_output"] = _missing("no output to grade", name)
+        elif "input" in found and is_blank(found["input"]):
+            test["provider_output"] = _missing("nothing to ask", self._parts["input"])
         if "input" in found and self._parts["input"] != "prompt":
             variables.pop("prompt", None)  # it would be asked in place of the input
         # As vars, these two stay data. As keys of a test, they would be templates.
@@ -112,3 +134,7 @@ class Columns:
     def _group(self, group: str, row: Mapping[str, Any]) -> dict[str, Any]:
         found = ((key, value_at(row, name)) for key, name in self._groups[group].items())
         return {key: value for key, value in found if value is not ABSENT}
+
+
+def _missing(what: str, name: str) -> NoVerdictError:
+    return NoVerdictError(f"there is {what}: '{name}' is empty in this row")

@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentv_core import Keys, SuiteError
-from agentv_plugins.loaders.suites.datasets.records import Columns
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES, listed
@@ -26,7 +25,9 @@ from agentv_plugins.toolkit.files.references import (
     without_scheme,
 )
 from agentv_plugins.toolkit.scripting.at_load import call_at_load, generator_config
-from agentv_plugins.toolkit.tables.headers import plain
+
+if TYPE_CHECKING:
+    from agentv_plugins.loaders.suites.datasets.records import Columns
 
 Written = Iterator[tuple[Any, Origin]]
 MAX_NESTING = 8
@@ -90,14 +91,11 @@ class Sources:
         if not (mark and stem.lower().endswith(SPREADSHEETS)):
             stem, sheet = name, ""
         given = item if isinstance(item, dict) else {}
-        try:
-            columns = Columns(given["columns"]) if "columns" in given else None
-        except SuiteError as error:
-            raise error.under("columns") from None
+        columns = _columns(given["columns"]) if "columns" in given else None
         for path in expand(stem, base_dir):
             source, config = Reference(path, function), given.get("config")
             if columns:
-                rows = partial(self._rows, source, sheet, config, columns.headers)
+                rows = partial(self._rows, source, sheet, config, columns)
                 columns.require_in((test["vars"] for test, _ in rows()), shown(path))
                 tests = columns.applied(rows())
             else:
@@ -120,19 +118,19 @@ class Sources:
         if source.suffix in DOCUMENTS:
             data, origin = self._document(path), Origin(path, is_data=True)
             return self.walk(*_tests_in(data, origin), path.parent, depth)
-        return self._table(path, sheet)
+        return self._table(path, sheet, self.wanted())
 
-    def _rows(self, source: Reference, sheet: str, config: Any, headers: set[str]) -> Written:
+    def _rows(self, source: Reference, sheet: str, config: Any, columns: Columns) -> Written:
         """Each row or record of a file, as a test whose vars are its columns or fields."""
         if source.is_code:
             records = self._generated(source, config)
         elif source.suffix in _LINES:
             records = _lines(source.path)
         elif source.suffix in DOCUMENTS:
-            data, origin = listed(read_document(source.path)), Origin(source.path, is_data=True)
-            records = ((record, origin.at(index)) for index, record in enumerate(data))
+            origin = Origin(source.path, is_data=True)
+            records = columns.records_in(read_document(source.path), origin)
         else:
-            yield from self._table(source.path, sheet, headers)
+            yield from self._table(source.path, sheet, columns.spellings(self.wanted()))
             return
         for record, origin in records:
             if not isinstance(record, dict):
@@ -175,7 +173,7 @@ class Sources:
             raise SuiteError(f"{source} must return a list of tests")
         return ((test, Origin(source.path, (index,), 0, True)) for index, test in enumerate(tests))
 
-    def _table(self, path: Path, sheet: str, headers: Collection[str] = ()) -> Written:
+    def _table(self, path: Path, sheet: str, names: Collection[str]) -> Written:
         from agentv_plugins.loaders.suites.datasets.columns import table_as_tests
         from agentv_plugins.loaders.suites.datasets.mentions import Mentions
         from agentv_plugins.toolkit.tables.rows import DELIMITED, read_tables
@@ -183,14 +181,18 @@ class Sources:
         if path.suffix.lower() not in DELIMITED + SPREADSHEETS:
             kinds = "YAML, JSON, JSONL, CSV, XLSX, Python or JavaScript"
             raise SuiteError(f"cannot read tests from {shown(path)}; use {kinds}")
-        # A column takes the spelling of a template before that of `columns`, which fits any.
-        wanted = {plain(name): name for name in headers}
-        for name in self.wanted():
-            wanted.pop(plain(name), None)
-        names = {*self.wanted(), *wanted.values()}
         mentions = Mentions({*names, "expected_output"}, self._suite, self.base_dir)
         for place, rows in read_tables(path, names, sheet, mentions):
             yield from table_as_tests(place, rows, mentions)
+
+
+def _columns(written: Any) -> Columns:
+    from agentv_plugins.loaders.suites.datasets.records import Columns
+
+    try:
+        return Columns(written)
+    except SuiteError as error:
+        raise error.under("columns") from None
 
 
 def _case_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agentv_core import SuiteError, to_text
 from agentv_plugins.loaders.suites.dialects.recognition import Dialects
 from agentv_plugins.loaders.suites.dialects.settings import repeats, timeout
-from agentv_plugins.loaders.suites.reading.fields import Recorded
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import (
+    NAME_THE_COLUMNS,
     OPTIONS,
     TEST,
     TEST_EXECUTION,
@@ -36,6 +36,16 @@ _SETS_UP = frozenset({"provider", "providers", "workspace", "environment"})
 _CONVERSES = frozenset(
     ("turns", "mode", "aggregation", "on_turn_failure", "window_size", "stateful")
 )
+
+
+class Recorded(dict[str, Any]):
+    """Vars that are taken as they are: none names a file or a var, and no list makes more tests."""
+
+    has_output = False
+    """The file that they come from holds the outputs too."""
+
+
+_NONE_RECORDED = Recorded()
 
 
 def is_simulated_user(provider: Any) -> bool:
@@ -77,6 +87,8 @@ def read_layer(
     is_own: bool = True,
 ) -> Layer:
     given = TEST.read(written, warn)
+    if origin.line and len(given) < len(written) and "vars" not in given:
+        warn(f"this row has fields that a test does not have; {NAME_THE_COLUMNS}")
     is_plain = given.keys() <= _PLAIN
     key = "vars"
     try:
@@ -160,6 +172,7 @@ class Layers:
         self.origin = own[-1].origin
         self._own = own
         given = own[-1].given
+        self.recorded = given["vars"] if type(given["vars"]) is Recorded else _NONE_RECORDED
         if len(self._all) > 1:
             given = {}
             for layer in self._all:
@@ -208,12 +221,6 @@ class Layers:
         origin = self._own[0].origin
         return f"{origin.path and origin.path.name} {origin.keys} {origin.line}"
 
-    @property
-    def recorded(self) -> Collection[str]:
-        """The names of the vars that are taken as they are."""
-        own = self._own[-1].given["vars"]
-        return own if type(own) is Recorded else ()
-
     def owns_var(self, name: str) -> bool:
         return any(name in layer.given["vars"] for layer in self._own)
 
@@ -240,7 +247,11 @@ class Layers:
         if self.origin.holds(origin):
             return f" (in the test '{self.name}')" if self.name else ""
         from_vars = "rendered from" in error.message or "the template" in error.message
-        return f" (for {self.origin.place()})" if from_vars else ""
+        lacks_value = self.origin.line and error.message.startswith(("is empty", "the template"))
+        hint = (
+            "; to leave out the rows with no value, give the check a `when`" if lacks_value else ""
+        )
+        return f" (for {self.origin.place()}){hint}" if from_vars else ""
 
 
 def _split_judge(written: Any) -> tuple[Any, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,12 +20,10 @@ _DEEPEST_NAMED = 6
 _plain = lru_cache(maxsize=4096)(plain)
 
 
-class Recorded(dict[str, Any]):
-    """Vars that are taken as they are: none names a file or a var, and no list makes more tests."""
-
-
 def is_blank(value: Any) -> bool:
-    """Whether a cell or a field is missing, null, or text with nothing in it."""
+    """Whether a cell or a field is missing, null, NaN, or text with nothing in it."""
+    if isinstance(value, float):
+        return math.isnan(value)
     return value is ABSENT or value is None or (isinstance(value, str) and not value.strip())
 
 

@@ -33,6 +33,10 @@ if TYPE_CHECKING:
 
 _BY_CRITERIA = [{"type": "llm-grader"}]
 _MOST_SCOPES = 256
+_NOT_ASKED = (
+    "the outputs in this file are graded, and the target is not called; "
+    "to call it, remove 'output' from the file's 'columns'"
+)
 
 
 def _may_compare(check: Grader) -> bool:
@@ -89,9 +93,17 @@ class Builder:
                 test = self._whole_test(layers, written, variables)
             if test.criteria:
                 self._warn_if_ungraded(test)
-            if test.expected_output is not None and "expected_output" not in variables:
+            if test.expected_output is not None and (
+                "expected_output" not in variables
+                or (layers.recorded and "expected_output" not in self.document.names_used)
+            ):
                 self._warn_if_uncompared(test)
-            if self.assignment.differs_by_target or test.targets:
+            if layers.recorded.has_output:
+                test.recorded = True
+                if self.document.options.targets:
+                    self.document.warn(_NOT_ASKED)
+                yield test
+            elif self.assignment.differs_by_target or test.targets:
                 yield from self.assignment.spread(test, written)
             else:
                 yield test

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
-from agentv_core import SuiteError, clip, to_text
+from agentv_core import Keys, SuiteError, clip, to_text
 from agentv_plugins.loaders.suites.reading.fields import (
     ABSENT,
     is_blank,
@@ -16,9 +19,12 @@ from agentv_plugins.loaders.suites.reading.fields import (
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import listed
+from agentv_plugins.toolkit.tables.headers import plain
 
 _MOST_NAMED = 500
 """How many other names and values are kept, to suggest the one that was meant."""
+_LONGEST_LIST = 500
+_BOOLEANS = {True: ["true", "yes", "y", "1"], False: ["false", "no", "n", "0"]}
 _SHAPES = (
     "must be the name of a column, such as `expected_output`, "
     "or names with their values, such as `{category: billing}`"
@@ -31,10 +37,31 @@ def subject(variables: Mapping[str, Any], metadata: Any, expected: Any) -> dict[
     return {**whole, **(metadata or {}), **variables, "expected_output": expected}
 
 
-def _words(value: Any) -> dict[str, str]:
-    """Each item of a value, by its text without letter case. A blank value has only ''."""
-    texts = [to_text(item).strip() for item in listed(value) if not is_blank(item) and item != {}]
-    return {text.casefold(): text for text in texts} or {"": ""}
+def _texts(value: Any) -> list[str]:
+    return [to_text(item).strip() for item in listed(value) if not is_blank(item) and item != {}]
+
+
+@lru_cache(maxsize=4096)
+def _word(text: str) -> str:
+    """A category, however it is typed: `Order status` and `order_status`, or `1` and `1.0`."""
+    if whole := re.fullmatch(r"(-?\d+)(?:\.0+)?", text):
+        return whole[1]
+    return plain(unicodedata.normalize("NFKC", text).casefold())
+
+
+def _items(text: str) -> list[str]:
+    """A cell, and each category in it if it lists some, as in `a, b` or `['a', 'b']`."""
+    parts = re.split(r"[;|\n]|,(?!\d{3}\b)", text) if len(text) <= _LONGEST_LIST else ()
+    return [text, *filter(None, (part.strip(" \t\r[]'\"") for part in parts))]
+
+
+def _words(texts: Iterable[str]) -> dict[str, str]:
+    """Each text by its word. A blank value has only ''."""
+    return {_word(text): text for text in texts} or {"": ""}
+
+
+def _spellings(value: Any) -> list[str]:
+    return _BOOLEANS[value] if type(value) is bool else [*_words(_texts(value))]
 
 
 @dataclass
@@ -42,32 +69,48 @@ class _Term:
     """One name, and the values that it may have. With `None`, it may have any."""
 
     name: str
-    allowed: dict[str, str] | None
+    allowed: dict[str, list[str]] | None
+    """Each value as it was written, with the words that match it."""
     exists: bool = False
-    unseen: set[str] = field(default_factory=set)
     _names: set[str] = field(default_factory=set)
-    _values: set[str] = field(default_factory=set)
+    _values: dict[str, str] = field(default_factory=dict)
+    """The words that tests have, each with one spelling."""
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for words in (self.allowed or {}).values() for word in words}
 
     def holds(self, test: Mapping[str, Any]) -> bool:
         value = value_at(test, self.name)
         self.exists |= value is not ABSENT
         if not self.exists and len(self._names) < _MOST_NAMED:
             self._names.update(p for p in paths_in(test) if p.partition(".")[0] != "vars")
-        words = _words(value)
         if self.allowed is None:
-            return "" not in words
-        if self.unseen:
-            self.unseen -= words.keys()
-            if len(self._values) < _MOST_NAMED:
-                self._values.update(clip(text, 60) for text in words.values() if text)
-        return not words.keys().isdisjoint(self.allowed)
+            return bool(_texts(value))
+        words = _words(item for text in _texts(value) for item in _items(text))
+        for word, text in words.items():
+            if word in self.words or len(self._values) < _MOST_NAMED:
+                self._values.setdefault(word, clip(text, 60))
+        return not self.words.isdisjoint(words)
 
     def complaints(self) -> Iterator[str]:
         if not self.exists:
             yield f"no test has '{self.name}'{suggestion(self.name, self._names)}"
-        elif self.allowed:
-            for value in sorted(self.allowed[word] for word in self.unseen):
-                yield f"'{self.name}' is '{value}' in no test{suggestion(value, self._values)}"
+            return
+        for value, words in (self.allowed or {}).items():
+            if value and self._values.keys().isdisjoint(words):
+                known = [*filter(None, self._values.values())]
+                yield f"'{self.name}' is '{value}' in no test{suggestion(value, known)}"
+
+    def slips(self, named: Collection[str]) -> Iterator[str]:
+        """Values that look like a slip for one that is allowed. `tier1` and `tier2` do not."""
+        for word, text in self._values.items():
+            near = word not in named and Keys.nearest(word, self.words, cutoff=0.85)
+            if near and re.findall(r"\d", near) == re.findall(r"\d", word):
+                yield (
+                    f"'{self.name}' is '{text}' in some tests, which this check leaves out; "
+                    f"if that means '{near}', correct it or add it to the condition"
+                )
 
 
 def _terms(written: Any) -> list[_Term]:
@@ -80,8 +123,8 @@ def _terms(written: Any) -> list[_Term]:
     terms = []
     for name, values in written.items():
         choices = values if isinstance(values, list) else [values]
-        allowed = {word: text for each in choices for word, text in _words(each).items()}
-        terms.append(_Term(str(name), allowed, unseen=allowed.keys() - {""}))
+        allowed = {"" if is_blank(each) else to_text(each): _spellings(each) for each in choices}
+        terms.append(_Term(str(name), allowed))
     return terms
 
 
@@ -93,7 +136,7 @@ class Condition:
         with origin.blamed():
             self.terms = _terms(written)
         # A check for the rows that lack a value is a fallback, which no row may need.
-        self._was_met = any(term.allowed and "" in term.allowed for term in self.terms)
+        self._was_met = any("" in term.words for term in self.terms)
 
     def holds(self, test: Mapping[str, Any]) -> bool:
         verdicts = [term.holds(test) for term in self.terms]  # each has to see every test

@@ -16,12 +16,7 @@ from agentv_plugins.loaders.suites.providers.labels import is_named, require_nam
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.undefined_names import PromptNames, Usage
-from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, listed
-
-_OWN_FIELDS = (
-    "; if the file has fields of its own, name them under 'columns', as in "
-    "`tests: {path: FILE, columns: {input: question, output: answer}}`"
-)
+from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, NAME_THE_COLUMNS, listed
 
 
 @dataclass
@@ -47,7 +42,7 @@ class Questions:
             if layers.get("provider_output") is not None:
                 return ()
             if not (variables and (document.root.get("providers") or document.options.targets)):
-                hint = _OWN_FIELDS if layers.origin.is_data and not variables else ""
+                hint = f"; {NAME_THE_COLUMNS}" if layers.origin.is_data and not variables else ""
                 raise SuiteError(f"the test has no 'input', and the suite has no 'prompts'{hint}")
         if (labels := layers.get("prompts")) is None:
             return prompts

@@ -26,7 +26,10 @@ class Conditions:
 
     def report(self, warn: Callable[[str, Origin], None]) -> Iterator[SuiteError]:
         """A condition that nothing meets is a mistake, unless a package wrote it for anyone."""
+        named = {word for each in self.seen.values() for term in each.terms for word in term.words}
         for (_, is_published), condition in self.seen.items():
+            for slip in (text for term in condition.terms for text in term.slips(named)):
+                warn(slip, condition.origin)
             for complaint in condition.complaints():
                 if is_published:
                     warn(f"a check of this bundle is left out: {complaint}", condition.origin)
