@@ -21,7 +21,7 @@ from agentv_plugins.loaders.suites.providers.assignment import Assignment
 from agentv_plugins.loaders.suites.reading.environment import PLACEHOLDER
 from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.builder import Builder
-from agentv_plugins.loaders.suites.tests.following import Stored
+from agentv_plugins.loaders.suites.tests.history import Stored
 from agentv_plugins.loaders.suites.tests.rendering import Questions
 from agentv_plugins.loaders.suites.tests.walk import Walk
 
@@ -46,7 +46,7 @@ class _Scope(SuiteScope):
         """Each `{{ env.X }}` prints itself."""
         if re.search(r"\{%-?\s*raw", text):
             return text
-        return PLACEHOLDER.sub(r"{% raw %}\g<0>{% endraw %}", text)
+        return re.sub(PLACEHOLDER, r"{% raw %}\g<0>{% endraw %}", text)
 
 
 class _Layers(Layers):

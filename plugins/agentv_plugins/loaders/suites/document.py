@@ -114,7 +114,10 @@ class Document:
 
     def _in_vars(self, variables: dict[str, Any]) -> dict[str, Any]:
         """Vars with their `{{ env.X }}` replaced."""
-        if self.options.source or not _MENTIONS_ENV.search(str(variables)):
+        for value in () if self.options.source else variables.values():
+            if _MENTIONS_ENV.search(value if type(value) is str else str(value)):
+                break
+        else:
             return variables
         filled: dict[str, Any] = self.environment.expand(variables)
         conceal({name: value for name, value in filled.items() if value != variables[name]})

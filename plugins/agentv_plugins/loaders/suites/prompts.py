@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentv_core import Case, Prompt, Scope, SuiteError, clip, digest, track_file
 from agentv_plugins.loaders.suites.dialects.filling import fill, lone_value
@@ -34,14 +34,14 @@ from agentv_plugins.toolkit.files.references import (
     split_reference,
 )
 
-_PATH = re.compile(r"(?i)[^\n{}]+\.(?:txt|md|j2|jinja2?|njk|prompt|jsonl?|ya?ml|csv|py|[cm]?[jt]s)")
-_ELSEWHERE = re.compile(r"(?:portkey|langfuse|helicone)://|exec:(?=\S*[./]\S*$)")
-_GLOB = re.compile(r"[\w./-]+/[\w.-]*\*[\w.*/-]*")
-_SEPARATOR = re.compile(r"(?m)^[ \t]*---[ \t]*$")
+_PATH = r"(?i)[^\n{}]+\.(?:txt|md|j2|jinja2?|njk|prompt|jsonl?|ya?ml|csv|py|[cm]?[jt]s)"
+_ELSEWHERE = r"(?:portkey|langfuse|helicone)://|exec:(?=\S*[./]\S*$)"
+_GLOB = r"[\w./-]+/[\w.-]*\*[\w.*/-]*"
+_SEPARATOR = r"(?m)^[ \t]*---[ \t]*$"
 FUNCTION_TIME_LIMIT = 300
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class WrittenPrompt:
     body: Any
     """A template; or JSON-like data, such as a chat, whose strings are templates; or a function."""
@@ -125,8 +125,7 @@ def _finished(rendered: Any, label: str) -> Prompt:
     return Prompt(rendered, chat if is_chat(chat) else None, label)
 
 
-@dataclass(frozen=True)
-class _Maker:
+class _Maker(NamedTuple):
     source: Reference
     label: str
     config: Mapping[str, Any]
@@ -175,7 +174,7 @@ def _read_entry(entry: Any, origin: Origin, scope: Scope) -> list[WrittenPrompt]
     body = given.get("raw") or given.get("messages") or in_file or given.get("id")
     if not isinstance(body, (str, list, dict)) or not str(body).strip():
         raise SuiteError("a prompt must be text, a list of messages or a file, and not empty")
-    if isinstance(body, str) and (service := _ELSEWHERE.match(body)):
+    if isinstance(body, str) and ":" in body and (service := re.match(_ELSEWHERE, body)):
         raise SuiteError(f"agentv does not support {service[0]} prompts; use a prompt function")
     if isinstance(body, str) and (in_file or _names_file(body, scope.base_dir)):
         name, function = split_reference(body)
@@ -204,8 +203,8 @@ def _names_file(text: str, base_dir: Path) -> bool:
     if is_reference(text):
         return True
     name = split_reference(text)[0]
-    if len(name) > 250 or not _PATH.fullmatch(name):
-        return bool(_GLOB.fullmatch(name)) or ("/" in name and is_file(resolve(name, base_dir)))
+    if len(name) > 250 or not ("." in name and re.fullmatch(_PATH, name)):
+        return "/" in name and bool(re.fullmatch(_GLOB, name) or is_file(resolve(name, base_dir)))
     # A sentence may end in a file's name: "Summarise report.md".
     return not re.search(r"\s|://", name) or is_file(resolve(name, base_dir))
 
@@ -242,7 +241,7 @@ def _bodies(text: str, source: Reference, splits: bool) -> Iterator[tuple[Any, i
     """Each prompt in a file, and where it starts."""
     if source.suffix == ".txt":
         start = 0
-        for part in filter(None, map(str.strip, _SEPARATOR.split(text) if splits else [text])):
+        for part in filter(None, map(str.strip, re.split(_SEPARATOR, text) if splits else [text])):
             yield _structured(part), (start := text.index(part, start))
             start += len(part)
     elif text.strip():

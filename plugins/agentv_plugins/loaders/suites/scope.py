@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import marshal
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from agentv_core import Grader, Scope, SuiteError
-from agentv_plugins.loaders.suites.dialects.checks import CheckRewriter
+from agentv_plugins.loaders.suites.dialects.checks import CheckRewriter, is_whole
 from agentv_plugins.loaders.suites.dialects.filling import lone_value
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class SuiteScope(Scope):
     whole_values: bool = False
     """As in AgentV's direct dialect, a lone `{{ name }}` may stand for a list or an object."""
@@ -40,23 +41,40 @@ class SuiteScope(Scope):
                     raise error.under(key) from None
         return Scope.instantiate(self, cls, spec, templated)
 
+    def _keys(self, specs: list[Any]) -> Iterator[bytes]:
+        """Those of checks as they are written. Raises `ValueError` for one that holds an object."""
+        return map(marshal.dumps, zip(specs) if self.variables is None else specs, repeat(2))
+
+    def known(self, specs: Any) -> list[Grader] | None:
+        """The checks, if earlier tests had each of them. Most do, and so need no rewriting."""
+        try:
+            return (
+                [*map(self.built.__getitem__, self._keys(specs))] if type(specs) is list else None
+            )
+        except (KeyError, ValueError):
+            return None
+
     def graders(self, specs: object) -> list[Grader]:
         rewriter = self.rewrite_checks
         if not isinstance(rewriter, CheckRewriter) or not isinstance(specs, list):
             return Scope.graders(self, specs)
-        if self.depth or rewriter.defaults:
+        if self.depth or rewriter.defaults or not all(map(is_whole, specs)):
             return self._rewritten(specs, rewriter)
         try:
-            keys = [marshal.dumps(("as written", self.variables is None, s), 2) for s in specs]
-        except ValueError:  # it holds an object, such as a grader
+            keys = [*self._keys(specs)]
+        except ValueError:
             return self._rewritten(specs, rewriter)
-        with suppress(KeyError):  # most tests repeat checks, which need no second rewriting
-            return [self.built[key] for key in keys]
-        checks = self._rewritten(specs, rewriter)
-        if not rewriter.hides_templates and all(type(s) is dict and "type" in s for s in specs):
-            for key, check in zip(keys, checks, strict=True):
-                if key not in self.built and self.is_shared(check):
+        checks = []
+        for index, key in enumerate(keys):
+            if (check := self.built.get(key)) is None:
+                try:
+                    (check,) = self._rewritten([specs[index]], rewriter)
+                except SuiteError as error:
+                    error.path = error.path and (index, *error.path[1:])
+                    raise
+                if self.is_shared(check) and not rewriter.hides_templates:
                     self.built[key] = check
+            checks.append(check)
         return checks
 
     def _rewritten(self, specs: list[Any], rewriter: CheckRewriter) -> list[Grader]:

@@ -68,7 +68,7 @@ def _content(path: Path, _version: object) -> str:
     return to_json(read_document(path)) if suffix in (".yaml", ".yml") else read_text(path).strip()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Variables:
     base_dir: Path
     env: Mapping[str, str]

@@ -129,6 +129,7 @@ DEFAULTS = SuiteKeys(
 COLUMNS = SuiteKeys(
     "'columns'", _words("id description input output expected_output vars metadata")
 )
+SCORING = "assert_scoring_function"
 NAME_THE_COLUMNS = (
     "to read a file's own fields, name them under 'columns', as in "
     "`tests: {path: FILE, columns: {input: question, output: answer}}`"

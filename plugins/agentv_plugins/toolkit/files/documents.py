@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -104,6 +105,7 @@ def _in_place(value: Any, text: str, keys: list[Any]) -> Any:
 def _build(text: str) -> Any:
     """Builds values straight from the C parser's events: PyYAML's own constructor is YAML 1.1."""
     next_event: Any = yaml.CSafeLoader(text).get_event
+    scalar = lru_cache(maxsize=1024)(_scalar)  # tests repeat their types and weights
     documents: list[Any] = []
     parent: Any = documents
     key: Any = None  # `None` in a list, `_NO_KEY` in a mapping that expects a key
@@ -123,8 +125,10 @@ def _build(text: str) -> Any:
             elif event.tag:
                 value = _tagged(event)
             elif not event.style:
-                value = _scalar(written := value)
-                if value is not written and (written in _CAPITALISED or isinstance(value, Spelled)):
+                value = scalar(written := value)
+                if type(value) is not str and (
+                    written in _CAPITALISED or isinstance(value, Spelled)
+                ):
                     value = _in_place(value, written, [*(level[1] for level in stack), key])
             if event.anchor:
                 anchors[event.anchor] = (value, cost)

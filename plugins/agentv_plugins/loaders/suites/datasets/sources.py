@@ -35,7 +35,7 @@ _LINES = (".jsonl", ".ndjson")
 _CASE_FILES = ("case.yaml", "case.yml", "case.json")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Sources:
     """Line-based files are read anew on each walk. Others are parsed, or called, once."""
 

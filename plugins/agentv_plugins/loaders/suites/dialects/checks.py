@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentv_core import Grader, Keys, Scope, SuiteError, registry
-from agentv_plugins.loaders.suites.dialects.bundles import Library
 from agentv_plugins.loaders.suites.dialects.filling import named_in
 from agentv_plugins.loaders.suites.misplaced import checks_in, refuse_misplaced
 from agentv_plugins.loaders.suites.reading.origin import Origin
@@ -21,9 +21,12 @@ from agentv_plugins.toolkit.files.references import (
     is_reference,
 )
 
+if TYPE_CHECKING:
+    from agentv_plugins.loaders.suites.dialects.bundles import Library
+
 MAX_INCLUDE_DEPTH = 3
 _TRIMMING = ("equals", "starts-with", "ends-with")
-_MAY_PRINT = re.compile(r"\{\{|'include'|file:|\$ref")
+_MAY_PRINT = r"\{\{|'include'|file:|\$ref"
 _DECIDING = {
     *("assert", "threshold", "weight", "min_score", "negate", "required", "aggregator", "config"),
     *("transform", "metric", "vars", "options", "default_test", "tests", "include", "rubrics"),
@@ -34,14 +37,14 @@ Place = Origin | tuple[int, ...]
 """Where a check was written: in a file of its own, or at these indexes of the list."""
 
 
-@dataclass
 class Included:
     """What is left of an included file's checks for one test, each with where it was written."""
 
-    placed: list[tuple[Any, Origin]]
+    def __init__(self, placed: list[tuple[Any, Origin]]) -> None:
+        self.placed = placed
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CheckRewriter:
     pointers: Pointers
     trims: bool
@@ -52,13 +55,18 @@ class CheckRewriter:
     """The scope's, for a check that cannot be run."""
     hides_templates: bool = False
     """Some set takes members from elsewhere, so its own text does not show if it uses vars."""
-    library: Library = field(default_factory=Library)
     _included: dict[Path, list[tuple[Any, Origin]]] = field(default_factory=dict)
     _extras: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __call__(self, specs: list[Any]) -> list[Any]:
-        plain = [self._one(s) for s in specs if type(s) is dict and "type" in s and "$ref" not in s]
+        plain = [self._one(s) for s in specs if is_whole(s)]
         return plain if len(plain) == len(specs) else [spec for spec, _ in self._rewrite(specs)]
+
+    @cached_property
+    def library(self) -> Library:
+        from agentv_plugins.loaders.suites.dialects.bundles import Library
+
+        return Library()
 
     @property
     def has_included(self) -> bool:
@@ -79,7 +87,7 @@ class CheckRewriter:
 
     def printed(self, specs: Any) -> set[str]:
         """The names that the checks print, less those that a judged check fills in itself."""
-        if not isinstance(specs, list) or not _MAY_PRINT.search(str(specs)):
+        if not isinstance(specs, list) or not re.search(_MAY_PRINT, str(specs)):
             return set()
         names = set()
         for spec, _ in self._flatten(specs, self.pointers.base_dir, 0, ()):
@@ -215,6 +223,11 @@ def _is_judged(spec: dict[str, Any]) -> bool:
         return False
     cls = Scope.grader_class(name)
     return cls.judged and not issubclass(cls, EmbeddingGrader)
+
+
+def is_whole(spec: Any) -> bool:
+    """Whether it is one check, all written out."""
+    return type(spec) is dict and "type" in spec and "$ref" not in spec
 
 
 def _is_pointer(spec: Any) -> bool:

@@ -53,7 +53,7 @@ def is_simulated_user(provider: Any) -> bool:
     return name in ("promptfoo:simulated-user", "simulated-user")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Layer:
     """One mapping in the shape of a test, with its keys read."""
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentv_core import Keys, SuiteError
 from agentv_plugins.loaders.suites.vocabulary import DIALECTS, listed
@@ -15,13 +14,12 @@ _PROMPTFOO_KEYS = frozenset(
     | {"derivedMetrics", "outputPath", "sharing", "writeLatestResults"}
 )
 _AGENTV_KEYS = frozenset({"target", "execution", "assert", "assertions", "governance"})
-_SCHEMA_COMMENT = re.compile(r"(?m)^#.*\$schema[=:] *(\S+)")
-_OWN_PROVIDER = re.compile(r"(?!(?:echo|https?)$)[\w-]+")
+_SCHEMA_COMMENT = r"(?m)^#.*\$schema[=:] *(\S+)"
+_OWN_PROVIDER = r"(?!(?:echo|https?)$)[\w-]+"
 """A name from `.agentv/`, or one of AgentV's backends. Promptfoo knows neither."""
 
 
-@dataclass(frozen=True, slots=True)
-class Dialect:
+class Dialect(NamedTuple):
     is_agentv: bool
     is_certain: bool
 
@@ -36,8 +34,7 @@ class Dialect:
             )
 
 
-@dataclass(frozen=True, slots=True)
-class Dialects:
+class Dialects(NamedTuple):
     """AgentV needs an `id` on every test and Promptfoo has none, so an `id` can raise a doubt.
 
     It never changes which dialect a test with prompts is read in.
@@ -72,7 +69,8 @@ def _declared(root: Mapping[str, Any], name: str, text: str) -> str | None:
         if (declared := str(declared).lower()) not in DIALECTS:
             raise SuiteError(Keys.unknown("dialect", declared, DIALECTS), "dialect")
         return str(declared)
-    schema = " ".join([str(root.get("$schema")), *_SCHEMA_COMMENT.findall(text[:2000])])
+    comments = re.findall(_SCHEMA_COMMENT, top) if "$schema" in (top := text[:2000]) else []
+    schema = " ".join([str(root.get("$schema")), *comments])
     if name.lower().startswith("promptfoo") or "promptfoo" in schema:
         return "promptfoo"
     return "agentv" if "agentv-eval" in schema else None
@@ -81,4 +79,4 @@ def _declared(root: Mapping[str, Any], name: str, text: str) -> str | None:
 def _is_agentvs(provider: Any) -> bool:
     if isinstance(provider, dict):
         provider = provider.get("provider") or provider.get("id") or provider.get("name")
-    return isinstance(provider, str) and bool(_OWN_PROVIDER.fullmatch(provider))
+    return isinstance(provider, str) and bool(re.fullmatch(_OWN_PROVIDER, provider))

@@ -46,7 +46,7 @@ class _Unavailable(Target):
         raise TargetError(self.unready or "", fatal=True)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Providers:
     scope: Scope
     environment: Environment

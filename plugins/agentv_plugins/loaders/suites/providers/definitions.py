@@ -48,7 +48,7 @@ _UNSUPPORTED = {
 Placed = tuple[Any, Origin]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Catalogue:
     """The providers that `.agentv/` defines. The nearest file that has a name wins."""
 

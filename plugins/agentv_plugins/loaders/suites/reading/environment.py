@@ -16,9 +16,9 @@ from agentv_core import Keys, Scope, SuiteError, conceal
 from agentv_plugins.toolkit.data.values import printed
 from agentv_plugins.toolkit.files.references import read_text
 
-PLACEHOLDER = re.compile(r"""\{\{-?\s*env(?:\.(\w+)|\[['"]([^'"]+)['"]\])([^{}]*?)-?\}\}""")
-_EITHER = re.compile(PLACEHOLDER.pattern + r"|\$\{\{\s*([A-Za-z_]\w*)\s*\}\}")
-_TYPED = re.compile(r"true|false|-?(?:0|[1-9]\d{0,6})(?:\.\d+)?")
+PLACEHOLDER = r"""\{\{-?\s*env(?:\.(\w+)|\[['"]([^'"]+)['"]\])([^{}]*?)-?\}\}"""
+_EITHER = PLACEHOLDER + r"|\$\{\{\s*([A-Za-z_]\w*)\s*\}\}"
+_TYPED = r"true|false|-?(?:0|[1-9]\d{0,6})(?:\.\d+)?"
 _TEXT_KEYS = (
     "id",
     "label",
@@ -101,7 +101,7 @@ class Environment:
             return expanded
         if not isinstance(value, str) or "{{" not in value:
             return value
-        pattern = _EITHER if older else PLACEHOLDER
+        pattern = re.compile(_EITHER if older else PLACEHOLDER)
 
         def replace(found: re.Match[str]) -> str:
             name, filters = found[1] or found[2] or found[4], (found[3] or "").strip()
@@ -126,7 +126,7 @@ class Environment:
 
         text = pattern.sub(replace, value)
         is_typed = types and _key not in _TEXT_KEYS and pattern.fullmatch(value)
-        return json.loads(text) if is_typed and _TYPED.fullmatch(text) else text
+        return json.loads(text) if is_typed and re.fullmatch(_TYPED, text) else text
 
 
 def _read(files: Sequence[Path]) -> dict[str, str]:

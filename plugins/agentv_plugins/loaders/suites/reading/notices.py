@@ -10,7 +10,7 @@ from agentv_plugins.loaders.suites.reading.origin import Origin
 MOST_WARNINGS = 100
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Notices:
     tell: Callable[[str], None]
     at: Origin

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,9 @@ MAX_VALUES = 5_000_000
 _HOLD_SCHEMAS = ("value", "config", "vars", "schema", "parameters", "expected_output")
 
 
-@dataclass(frozen=True, eq=False)
 class _File:
-    data: Any
-    folder: Path
+    def __init__(self, data: Any, folder: Path) -> None:
+        self.data, self.folder = data, folder
 
 
 class Pointers:

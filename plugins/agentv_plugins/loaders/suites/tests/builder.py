@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentv_core import Context, Grader, SuiteError, Test, to_text
@@ -19,16 +19,15 @@ from agentv_plugins.loaders.suites.prompts import WrittenPrompt
 from agentv_plugins.loaders.suites.providers.assignment import Assignment
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.scope import SuiteScope
-from agentv_plugins.loaders.suites.tests.conditions import subject
-from agentv_plugins.loaders.suites.tests.following import HISTORY, Following, Stored
+from agentv_plugins.loaders.suites.tests.history import HISTORY, Stored, asks_for_ties, source_of
 from agentv_plugins.loaders.suites.tests.locations import WrittenList, WrittenTest
 from agentv_plugins.loaders.suites.tests.rendering import Questions
-from agentv_plugins.loaders.suites.tests.scoring import SCORING, score_by_function
-from agentv_plugins.loaders.suites.tests.selection import Conditions, Selection
 from agentv_plugins.loaders.suites.tests.undefined_names import Usage
-from agentv_plugins.loaders.suites.vocabulary import number
+from agentv_plugins.loaders.suites.vocabulary import SCORING, number
 
 if TYPE_CHECKING:
+    from agentv_plugins.loaders.suites.tests.following import Following
+    from agentv_plugins.loaders.suites.tests.selection import Conditions
     from agentv_plugins.toolkit.workspaces.folders import FolderWorkspace
 
 _BY_CRITERIA = [{"type": "llm-grader"}]
@@ -56,7 +55,8 @@ class Builder:
 
     def __init__(self, document: Document, assignment: Assignment) -> None:
         self.document, self.assignment = document, assignment
-        self.usage, self.conditions = Usage(), Conditions()
+        self.usage = Usage()
+        self.conditions: Conditions = {}
         self._embedder = document.options.overrides.get("embedder")
         self._questions = self.questions_class(document, self.usage)
         self._scopes: dict[object, SuiteScope] = {}
@@ -65,11 +65,18 @@ class Builder:
         self._workspaces: dict[str, FolderWorkspace] = {}
         self._workspace_key = "environment" if document.root.get("environment") else "workspace"
         self._workspace = document.root.get(self._workspace_key)
-        self._following = Following(document, assignment, self.usage)
-        self._is_serial = (
-            bool(RUNS_SERIALLY.search(document.text))
-            or document.settings.get("max_concurrency") == 1
-        )
+        self._prints_history = any(HISTORY in source_of(each) for each in document.prompts)
+
+    @cached_property
+    def _is_serial(self) -> bool:
+        jobs = self.document.settings.get("max_concurrency")
+        return jobs == 1 or bool(RUNS_SERIALLY.search(self.document.text))
+
+    @cached_property
+    def _following(self) -> Following:
+        from agentv_plugins.loaders.suites.tests.following import Following
+
+        return Following(self.document, self.assignment, self.usage)
 
     def build(self, layers: Layers, stored: Stored | None) -> Iterator[Test]:
         """One test for each combination of its vars, and for each target that needs its own.
@@ -77,16 +84,17 @@ class Builder:
         `stored` is what the tests before it store, and gains what this one does. It is `None`
         if the vars have those outputs already.
         """
-        following = self._following
-        may_follow = stored or following.prints_history or layers.metadata or layers.options
+        may_follow = bool(stored or self._prints_history)
+        if layers.metadata or layers.options:
+            may_follow = may_follow or asks_for_ties(layers)
         for variables in self.document.variables.combinations(layers):
             written = self._questions.chosen(layers, variables)
             if (
                 may_follow
                 and stored is not None
-                and (ties := following.ties(layers, written, stored))
+                and (ties := self._following.ties(layers, written, stored))
             ):
-                test = following.test(
+                test = self._following.test(
                     partial(self._whole_test, layers, written), layers, variables, ties
                 )
             else:
@@ -124,6 +132,8 @@ class Builder:
         elif not written and test.output is None and layers.get("input") is None:
             self._require_readers_of_vars(test)
         if layers.get(SCORING) and not self.document.scope.describe_only:
+            from agentv_plugins.loaders.suites.tests.scoring import score_by_function
+
             score_by_function(test, layers, self.document)
         return test
 
@@ -265,23 +275,29 @@ class Builder:
         checks: list[Grader] = []
         lists: tuple[WrittenList, ...] = ()
         left_out = 0
+        has_names = bool(variables) or not layers.is_direct
         for all_specs, origin in written:
             self.document.notices.at, specs = origin, all_specs
             try:
-                if is_indirect(specs):
-                    rewriter: Any = self._scope(layers, origin, None).rewrite_checks
-                    test = subject(variables, layers.metadata, expected)
-                    selection = Selection(self.conditions, rewriter, test)
-                    specs = selection.of(specs, origin)
-                    left_out += selection.left_out
+                scope = self._scope(layers, origin, variables)
+                rewriter: Any = scope.rewrite_checks
+                built = scope.known(specs) if has_names else None
+                if built is None:
+                    if is_indirect(specs):
+                        from agentv_plugins.loaders.suites.tests.selection import Selection
+
+                        selection = Selection(
+                            self.conditions, rewriter, variables, layers.metadata, expected
+                        )
+                        specs = selection.of(specs, origin)
+                        left_out += selection.left_out
+                    scope.variables = (
+                        self._names(layers, variables, origin, expected)
+                        if has_names
+                        else self._names_without_vars(layers, specs, origin, expected)
+                    )
+                    built = scope.graders(specs)
                 self.assignment.providers.withhold_files_of(specs)
-                names = (
-                    self._names(layers, variables, origin, expected)
-                    if variables or not layers.is_direct
-                    else self._names_without_vars(layers, specs, origin, expected)
-                )
-                built = (scope := self._scope(layers, origin, names)).graders(specs)
-                rewriter = scope.rewrite_checks
                 if origin.line is None or rewriter.has_included:  # a row's are on its own line
                     lists += ((specs, origin, built, rewriter),)
                 if layers.own_first or not layers.dialect.is_certain:

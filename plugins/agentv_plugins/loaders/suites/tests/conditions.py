@@ -31,12 +31,6 @@ _SHAPES = (
 )
 
 
-def subject(variables: Mapping[str, Any], metadata: Any, expected: Any) -> dict[str, Any]:
-    """All that a condition can name in one test."""
-    whole = {"vars": variables, "metadata": metadata or {}}
-    return {**whole, **(metadata or {}), **variables, "expected_output": expected}
-
-
 def _texts(value: Any) -> list[str]:
     return [to_text(item).strip() for item in listed(value) if not is_blank(item) and item != {}]
 

@@ -16,9 +16,9 @@ from agentv_plugins.loaders.suites.dialects.layers import Layers, whole_list
 from agentv_plugins.loaders.suites.providers.building import Providers
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.tests.rendering import Questions
-from agentv_plugins.loaders.suites.tests.scoring import SCORING
 from agentv_plugins.loaders.suites.vocabulary import (
     CHOICES,
+    SCORING,
     SIMULATED_USER,
     TURN,
     flag,

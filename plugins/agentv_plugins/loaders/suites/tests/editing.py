@@ -15,7 +15,7 @@ from agentv_plugins.loaders.suites.dialects.layers import Layer, Layers
 from agentv_plugins.loaders.suites.document import Document
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.tests.builder import Builder
-from agentv_plugins.loaders.suites.tests.following import Stored
+from agentv_plugins.loaders.suites.tests.history import Stored
 from agentv_plugins.loaders.suites.tests.walk import Walk
 from agentv_plugins.loaders.suites.variables import Variables
 from agentv_plugins.loaders.suites.vocabulary import TEST, listed, mapping

@@ -15,23 +15,14 @@ from agentv_plugins.loaders.suites.dialects.layers import Layers
 from agentv_plugins.loaders.suites.document import Document
 from agentv_plugins.loaders.suites.prompts import WrittenPrompt
 from agentv_plugins.loaders.suites.providers.assignment import Assignment
+from agentv_plugins.loaders.suites.tests.history import HISTORY, Stored, source_of
 from agentv_plugins.loaders.suites.tests.undefined_names import Usage
-from agentv_plugins.toolkit.files.references import Reference, read_text
 
-HISTORY = "_conversation"
 _SESSION = "sessionId"
 _RUNS_CODE = re.compile(r"\.(?:py|[cm]?[jt]s)\b|\bvars\b")
 _WRITTEN = ("input", "input_files", "turns", "provider", "criteria", "expected_output")
 
 Build = Callable[[dict[str, Any]], Test]
-Stored = dict[str, dict[str | None, None]]
-"""Each name that the tests so far store an output as, with their conversations in order."""
-
-
-def _source(prompt: WrittenPrompt) -> str:
-    """A prompt's templates, or the code of its function."""
-    body = prompt.body
-    return read_text(body.path) if isinstance(body, Reference) else " ".join(prompt.texts)
 
 
 def _quotes_values(body: Any) -> bool:
@@ -123,16 +114,12 @@ class Following:
 
     def __init__(self, document: Document, assignment: Assignment, usage: Usage) -> None:
         self._document, self._assignment, self._usage = document, assignment, usage
-        self.prints_history = any(HISTORY in _source(each) for each in document.prompts)
 
-    def ties(self, layers: Layers, written: Sequence[WrittenPrompt], stored: Stored) -> Ties | None:
-        named = not {"conversationId", "conversation_id"}.isdisjoint(layers.metadata or ())
-        if not (stored or self.prints_history or named or "store_output_as" in layers.options):
-            return None
+    def ties(self, layers: Layers, written: Sequence[WrittenPrompt], stored: Stored) -> Ties:
         targets = self._assignment.targets
         if not self._document.scope.describe_only:
             targets = self._assignment.targets_of(layers) or targets
-        ties = _ties(layers, " ".join(map(_source, written)), targets, stored)
+        ties = _ties(layers, " ".join(map(source_of, written)), targets, stored)
         ties.quoting = [each.label for each in written if _quotes_values(each.body)]
         return ties
 

@@ -19,7 +19,7 @@ from agentv_plugins.loaders.suites.tests.undefined_names import PromptNames, Usa
 from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, NAME_THE_COLUMNS, listed
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Questions:
     document: Document
     usage: Usage

@@ -5,9 +5,8 @@ from __future__ import annotations
 from agentv_core import SuiteError, Test
 from agentv_plugins.loaders.suites.dialects.layers import Layers
 from agentv_plugins.loaders.suites.document import Document
+from agentv_plugins.loaders.suites.vocabulary import SCORING
 from agentv_plugins.toolkit.files.references import SCHEME, is_reference
-
-SCORING = "assert_scoring_function"
 
 
 def score_by_function(test: Test, layers: Layers, document: Document) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from agentv_core import Grader, Scope, SuiteError, Test, registry
@@ -12,39 +11,45 @@ from agentv_plugins.loaders.suites.indirect import MEMBERS
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.scope import SuiteScope
-from agentv_plugins.loaders.suites.tests.conditions import Condition, subject
+from agentv_plugins.loaders.suites.tests.conditions import Condition
 
 _DEEPEST = 100
 """Sets that include themselves are left for the builder, which has a lower limit, to refuse."""
 
 
-@dataclass
-class Conditions:
-    """Those of one suite, each with whether it is a package's rather than the suite's own."""
-
-    seen: dict[tuple[str, bool], Condition] = field(default_factory=dict)
-
-    def report(self, warn: Callable[[str, Origin], None]) -> Iterator[SuiteError]:
-        """A condition that nothing meets is a mistake, unless a package wrote it for anyone."""
-        named = {word for each in self.seen.values() for term in each.terms for word in term.words}
-        for (_, is_published), condition in self.seen.items():
-            for slip in (text for term in condition.terms for text in term.slips(named)):
-                warn(slip, condition.origin)
-            for complaint in condition.complaints():
-                if is_published:
-                    warn(f"a check of this bundle is left out: {complaint}", condition.origin)
-                else:
-                    yield condition.origin.blame(SuiteError(complaint))
+Conditions = dict[tuple[str, bool], Condition]
+"""Those of one suite, each under its text and whether it is a package's."""
 
 
-@dataclass
+def unmet(conditions: Conditions, warn: Callable[[str, Origin], None]) -> Iterator[SuiteError]:
+    """A condition that nothing meets is a mistake, unless a package wrote it for anyone."""
+    named = {word for each in conditions.values() for term in each.terms for word in term.words}
+    for (_, is_published), condition in conditions.items():
+        for slip in (text for term in condition.terms for text in term.slips(named)):
+            warn(slip, condition.origin)
+        for complaint in condition.complaints():
+            if is_published:
+                warn(f"a check of this bundle is left out: {complaint}", condition.origin)
+            else:
+                yield condition.origin.blame(SuiteError(complaint))
+
+
 class Selection:
     """One test's. An empty list takes the place of a check, so that others keep their indexes."""
 
-    conditions: Conditions
-    rewriter: CheckRewriter
-    test: Mapping[str, Any]
-    left_out: int = 0
+    def __init__(
+        self,
+        conditions: Conditions,
+        rewriter: CheckRewriter,
+        variables: Mapping[str, Any],
+        metadata: Any,
+        expected: Any,
+    ) -> None:
+        self.conditions, self.rewriter, self.left_out = conditions, rewriter, 0
+        own = metadata or {}
+        self.test = {"vars": variables, "metadata": own, **own, **variables}
+        """All that a condition can name."""
+        self.test["expected_output"] = expected
 
     def of(self, spec: Any, origin: Origin, depth: int = 0) -> Any:
         """A check or a list of them, without what does not apply."""
@@ -76,9 +81,9 @@ class Selection:
 
     def _holds(self, written: Any, origin: Origin) -> bool:
         key = (repr(written), origin.path in self.rewriter.library.published)
-        if key not in self.conditions.seen:
-            self.conditions.seen[key] = Condition(written, origin.at("when"))
-        return self.conditions.seen[key].holds(self.test)
+        if key not in self.conditions:
+            self.conditions[key] = Condition(written, origin.at("when"))
+        return self.conditions[key].holds(self.test)
 
 
 def _has_own_when(spec: dict[str, Any]) -> bool:
@@ -114,10 +119,9 @@ def _with_fewer_members(spec: dict[str, Any], members: list[Any]) -> Any:
 def checks_for(test: Test, specs: list[Any], scope: Scope) -> list[Grader]:
     """For `grade`. One test cannot show that a category is misspelt, but it must have each name."""
     rewriter = CheckRewriter(Pointers({}, scope.base_dir), False, {}, scope.refuse)
-    names = subject(test.vars, test.metadata, test.expected_output)
-    selection = Selection(Conditions(), rewriter, names)
+    selection = Selection({}, rewriter, test.vars, test.metadata, test.expected_output)
     specs = selection.of(specs, Origin(None))
-    for (_, is_published), condition in selection.conditions.seen.items():
+    for (_, is_published), condition in selection.conditions.items():
         for term in condition.terms:
             if not (term.exists or is_published):
                 raise SuiteError(next(term.complaints()), "when")

@@ -23,7 +23,7 @@ class PromptNames(dict[str, Any]):
             self.lacking += (path,)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Usage:
     """What the tests have shown so far."""
 

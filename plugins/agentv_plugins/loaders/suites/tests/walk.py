@@ -12,7 +12,7 @@ from agentv_plugins.loaders.suites.dialects.layers import Layer, Layers
 from agentv_plugins.loaders.suites.document import Document
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.tests.builder import Builder
-from agentv_plugins.loaders.suites.tests.following import Stored
+from agentv_plugins.loaders.suites.tests.history import Stored
 from agentv_plugins.loaders.suites.vocabulary import SCENARIO
 from agentv_plugins.toolkit.files.references import PlacedError
 
@@ -62,7 +62,11 @@ class Walk:
         return [*self._builder.usage.report(self._document.warn, every)]
 
     def _unmet(self) -> list[SuiteError]:
-        return [*self._builder.conditions.report(self._document.warn)]
+        if not self._builder.conditions:
+            return []
+        from agentv_plugins.loaders.suites.tests.selection import unmet
+
+        return [*unmet(self._builder.conditions, self._document.warn)]
 
     def _tests(self, mistakes: list[SuiteError]) -> Iterator[tuple[Test, Any]]:
         """Each test, with the row that it came from if it was in a line-based file."""
