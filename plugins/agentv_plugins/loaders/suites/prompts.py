@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentv_core import Case, Prompt, Scope, SuiteError, clip, digest, track_file
 from agentv_plugins.loaders.suites.dialects.filling import fill, lone_value
@@ -125,7 +125,8 @@ def _finished(rendered: Any, label: str) -> Prompt:
     return Prompt(rendered, chat if is_chat(chat) else None, label)
 
 
-class _Maker(NamedTuple):
+@dataclass
+class _Maker:
     source: Reference
     label: str
     config: Mapping[str, Any]
