@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
 from agentv_core.common.errors import AgentVError
-from agentv_core.common.secrets import MASK
+from agentv_core.common.secrets import MASK, holds_secret
 from agentv_core.model.identity import check_id
 from agentv_core.model.messages import ToolCall
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
@@ -30,6 +31,17 @@ def skim_row(line: bytes) -> EvaluationResult:
         line.startswith(_FIRST) and b'"transcript":' not in line and MASK.encode() not in line
     )
     return _Skimmed.model_validate_json(line) if is_plain else read_row(line)
+
+
+def row_and_line(
+    line: bytes, needs_tree: Callable[[EvaluationResult, bytes], bool]
+) -> tuple[EvaluationResult, bytes]:
+    """The row and its JSON in today's format, both without secrets."""
+    if line.startswith(_CURRENT) and not holds_secret(line):
+        row = skim_row(line)
+        return read_row(line) if needs_tree(row, line) else row, line
+    row, written = read_row(line).without_secrets()
+    return row, written.rstrip()
 
 
 def read_row(source: bytes | dict[str, Any]) -> EvaluationResult:

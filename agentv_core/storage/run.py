@@ -7,10 +7,10 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -21,12 +21,13 @@ from agentv_core.model.summary import Summary
 from agentv_core.plugins.registry import registry
 from agentv_core.storage.history import RESULTS, SUMMARY, find_run, is_unnamed, run_folders
 from agentv_core.storage.journal import FILES, GRADING, changed_users, file_uses
-from agentv_core.storage.migration import read_row, skim_row
+from agentv_core.storage.migration import read_row, row_and_line, skim_row
 from agentv_core.storage.run_folder import LOCK, PARTS, delete, is_being_written, why_kept
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.loader import Loader
 
 Complain = Callable[[str], None]
+T = TypeVar("T")
 
 
 class ResultLoader(ABC):
@@ -95,8 +96,8 @@ class _OwnFormat(ResultLoader):
 
 
 def _placed_rows(
-    path: Path, complain: Complain, read: Callable[[bytes], EvaluationResult]
-) -> Iterator[tuple[int, EvaluationResult]]:
+    path: Path, complain: Complain, read: Callable[[bytes], T]
+) -> Iterator[tuple[int, T]]:
     """Each row of a file in our own format, after the offset of its line."""
     offset = 0
     with path.open("rb") as lines:
@@ -140,7 +141,7 @@ class Run:
 
         With `suite`, which is a suite's name or path, only the runs that had that suite.
         """
-        runs = [cls(folder / RESULTS) for folder in run_folders()]
+        runs = [Run(folder / RESULTS) for folder in run_folders()]
         return [run for run in runs if suite is None or run.has_suite(suite)]
 
     def has_suite(self, name: str) -> bool:
@@ -174,13 +175,25 @@ class Run:
 
     def skim(self) -> Iterator[tuple[int, EvaluationResult]]:
         """A quicker walk, whose rows may lack `subscores`. Each follows its place for `row_at`."""
+        # It is held open, so that the places stay true if resuming the run replaces the file.
+        self._skimmed = self._own_file.open("rb")
+        weakref.finalize(self, self._skimmed.close)
+        return self._walk(skim_row)
+
+    def lines(
+        self, needs_tree: Callable[[EvaluationResult, bytes], bool]
+    ) -> Iterator[tuple[EvaluationResult, bytes]]:
+        """Each row with its JSON, which has no secrets and is copied from the file if it can be.
+
+        A row may lack `subscores`, as in `skim`, unless `needs_tree` is true of it and its JSON.
+        """
+        return (both for _, both in self._walk(partial(row_and_line, needs_tree=needs_tree)))
+
+    def _walk(self, read: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:
         path = self._own_file
         if path == self.path:
             self.problems = []
-        # It is held open, so that the places stay true if resuming the run replaces the file.
-        self._skimmed = path.open("rb")
-        weakref.finalize(self, self._skimmed.close)
-        return _placed_rows(path, self.problems.append, skim_row)
+        return _placed_rows(path, self.problems.append, read)
 
     def row_at(self, place: int, *, whole: bool = True) -> EvaluationResult:
         """The row at a place that the last `skim` gave. Unless `whole`, it is as `skim` gave it."""
