@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentv_plugins.toolkit.commands.flags import labels_file
+from agentv_core import open_run
+from agentv_plugins.toolkit.commands.flags import baseline_run, labels_file
 from agentv_plugins.toolkit.display.reporting import reporting_on
 from agentv_plugins.toolkit.labels.correction import with_labels
 
@@ -28,7 +29,10 @@ if TYPE_CHECKING:
     ".junit.xml, .yaml, .txt or grading.json. May be repeated.",
 )
 @labels_file
-def report(source: Path | None, outputs: tuple[Path, ...], labels: Labels | None) -> None:
+@baseline_run
+def report(
+    source: Path | None, outputs: tuple[Path, ...], labels: Labels | None, baseline: str | None
+) -> None:
     """Export a run, or print it as Markdown.
 
     RUN is a run folder or a results file, Promptfoo's and the TypeScript AgentV's included.
@@ -36,6 +40,7 @@ def report(source: Path | None, outputs: tuple[Path, ...], labels: Labels | None
     """
     with reporting_on(source) as stored:
         run = with_labels(stored, labels)
+        run.baseline = open_run(baseline) if baseline else None
         for path in outputs:
             run.export(path)
             click.echo(f"Wrote {click.format_filename(path)}")

@@ -1,82 +1,81 @@
-"""The rows as the page holds them: a small index to draw from, and packs to open on demand."""
+"""The rows as the page holds them: packs to open on demand, each with an index to draw from."""
 
 from __future__ import annotations
 
 import gzip
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
-from agentv_core import EvaluationResult, SubScore, clip, redact, to_text
-from agentv_plugins.toolkit.display import wording
+from pydantic_core import to_json
 
-_PACK_BYTES = 2**18
-_PREVIEW = 140
+from agentv_core import EvaluationResult, Run, SubScore
+from agentv_plugins.exporters.html.notes import notes
+
+if TYPE_CHECKING:
+    from agentv_plugins.exporters.html.baseline import Baseline
+
+_PACK_BYTES = 2**17
+
+Stored = tuple[EvaluationResult, bytes]
+"""A row and its line."""
+
+
+def stored_rows(run: Run) -> Iterator[Stored]:
+    """The rows. Most of the work is in reading trees, so only those that need a remark are read."""
+    return run.lines(lambda row, line: not row.passed or b'"aggregation":"majority"' in line)
 
 
 class Cases:
-    def __init__(self, columns: Sequence[tuple[str, str]]) -> None:
-        self.columns = {column: number for number, column in enumerate(columns)}
+    def __init__(self, run: Run, baseline: Baseline | None) -> None:
+        self._baseline = baseline
+        summary = run.summary
+        self.columns = {(c.target, c.prompt_label): n for n, c in enumerate(summary.columns)}
         """The number of each target and prompt label."""
         self.splits: Counter[tuple[str, str]] = Counter()
         """For each of them, the cases on which judges disagreed."""
-        self._numbers: dict[tuple[str, str], int] = {}
-        self._tests: list[tuple[str, str, str]] = []
-        self._cases: list[tuple[Any, ...]] = []
-        self._starts: list[int] = []
+        self._suites = {name: n for n, name in enumerate({s.name: 0 for s in summary.suites})}
 
-    def packs(self, rows: Iterable[EvaluationResult]) -> Iterator[bytes]:
-        """Gzipped JSON lines of whole rows. The index grows as they are made."""
-        pack = bytearray()
-        for row in rows:
-            if not pack:
-                self._starts.append(len(self._cases))
-            self._note(row)
-            pack += row.to_line()
+    def packs(self, rows: Iterable[Stored]) -> Iterator[tuple[bytes, list[Any]]]:
+        """Gzipped text with a line for each row and one for its notes, and the index of those."""
+        pack, index = bytearray(), []
+        for row, line in rows:
+            index.append(self._entry(row))
+            noted = notes(row)
+            if self._baseline and (earlier := self._baseline.earlier_row(row)):
+                noted["earlier"] = [earlier.to_line().decode(), notes(earlier)]
+            pack += b"%b\n%b\n" % (line, to_json(noted))
             if len(pack) >= _PACK_BYTES:
-                yield gzip.compress(pack, 3, mtime=0)
-                pack.clear()
+                yield gzip.compress(pack, 2, mtime=0), index
+                pack, index = bytearray(), []
         if pack:
-            yield gzip.compress(pack, 3, mtime=0)
+            yield gzip.compress(pack, 2, mtime=0), index
 
-    def _note(self, row: EvaluationResult) -> None:
-        test = self._numbers.setdefault((row.suite, row.test_key or row.test_id), len(self._tests))
-        if test == len(self._tests):
-            self._tests.append((redact(row.test_id), _preview(_gist(row)), redact(row.suite)))
-        column = self.columns.setdefault(key := (row.target, row.prompt_label), len(self.columns))
-        split = any(map(_is_split, row.walk()))
-        self.splits[key] += split
-        score = None if row.score is None else round(row.score, 6)
-        why = clip(next(iter(wording.shortfalls(row)), ""), _PREVIEW)
-        output = _preview(row.output) if row.answered else None
-        self._cases.append((test, column, row.status, score, row.repeat, int(split), output, why))
+    def _entry(self, row: EvaluationResult) -> tuple[Any, ...]:
+        """`store.js` reads these fields by their places."""
+        column = row.target, row.prompt_label
+        if split := bool(row.subscores) and any(map(_is_split, row.walk())):
+            self.splits[column] += 1
+        return (
+            self._suites.setdefault(row.suite, len(self._suites)),
+            *(row.test_id, row.test_key, row.test_index),
+            self.columns.setdefault(column, len(self.columns)),
+            *(row.repeat, row.status, row.score, row.output_hash, int(split)),
+            self._baseline and self._baseline.change(row),
+        )
 
-    def index(self) -> dict[str, Any]:
+    def names(self) -> dict[str, Any]:
+        """What the numbers in the index stand for."""
         return {
-            "labels": [redact(" · ".join(filter(None, column))) for column in self.columns],
-            "tests": self._tests,
-            "cases": self._cases,
-            "packStarts": self._starts,
+            "suites": list(self._suites),
+            "columns": list(map(list, self.columns)),
+            "labels": [" · ".join(filter(None, column)) for column in self.columns],
         }
-
-
-def _preview(text: str) -> str:
-    return clip(text, _PREVIEW)
-
-
-def _gist(row: EvaluationResult) -> str:
-    """What tells this test from the others at a glance."""
-    variables = {name: value for name, value in row.vars.items() if name != "_conversation"}
-    if row.description or not variables:
-        return row.description or row.prompt or ""
-    if len(variables) == 1:
-        return to_text(*variables.values())
-    return " · ".join(f"{name}: {to_text(value)}" for name, value in variables.items())
 
 
 def _is_split(node: SubScore) -> bool:
     """Whether the node is a vote of judges, who disagreed."""
     if node.aggregation != "majority":
         return False
-    votes = [vote for vote in node.children or () if vote.error is None]
+    votes = [vote for vote in node.children or () if vote.error is None and not vote.skipped]
     return len({vote.passed for vote in votes if vote.judge or node.judge}) > 1

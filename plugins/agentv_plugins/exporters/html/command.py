@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from agentv_core import Run
+from agentv_core import Run, open_run
+from agentv_plugins.toolkit.commands.flags import baseline_run, labels_file
 from agentv_plugins.toolkit.display.reporting import reporting_on
+from agentv_plugins.toolkit.labels.correction import with_labels
+
+if TYPE_CHECKING:
+    from agentv_plugins.toolkit.labels.matching import Labels
 
 
 @click.command()
 @click.argument("source", metavar="[RUN]", required=False, type=click.Path(path_type=Path))
 @click.option("--no-open", is_flag=True, help="Only write the report and print its path.")
-def view(source: Path | None, no_open: bool) -> None:
+@labels_file
+@baseline_run
+def view(source: Path | None, no_open: bool, labels: Labels | None, baseline: str | None) -> None:
     """Open a run's report in the browser.
 
     RUN is a run folder or a results file, Promptfoo's and the TypeScript AgentV's included.
@@ -22,7 +30,9 @@ def view(source: Path | None, no_open: bool) -> None:
     """
     import webbrowser
 
-    with reporting_on(source) as run:
+    with reporting_on(source) as stored:
+        run = with_labels(stored, labels)
+        run.baseline = open_run(baseline) if baseline else None
         path = _place(run).resolve()
         run.export(path)
     click.echo(click.format_filename(path))

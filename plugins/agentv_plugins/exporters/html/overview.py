@@ -8,8 +8,10 @@ from typing import Any
 
 from agentv_core import Run, Totals
 from agentv_plugins.exporters.html.cases import Cases
+from agentv_plugins.exporters.html.charts import revision
 from agentv_plugins.toolkit.display import spending, wording
 from agentv_plugins.toolkit.display.reporting import headline, remarks, title
+from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 _MOST_SCORES = 200
 
@@ -23,18 +25,27 @@ def overview(run: Run, cases: Cases) -> dict[str, Any]:
         took is not None and f"took {wording.duration(took * 1000)}",
         f"spent {spending.spent(totals)}",
     ]
+    corrected = {
+        rate.label: {"text": rate.text, "caveat": rate.caveat} for rate in corrected_rates(run)
+    }
     scores, unshown = _scores(summary.columns)
     return {
         "title": title(run),
         "about": summary.suites[0].description if len(summary.suites) == 1 else "",
-        "source": [f"Run {summary.run_id}", *(suite.name for suite in summary.suites[:20])],
+        "source": [
+            f"Run {summary.run_id}",
+            revision(summary),
+            *(suite.name for suite in summary.suites[:20]),
+        ],
         "started": summary.started,
         "verdict": headline(run),
         "outcomes": wording.outcomes(totals),
         "facts": [fact for fact in facts if fact],
         "caveats": [*remarks(run), *map(wording.printable, run.problems[:5])],
         "targets": [
-            _target(c, totals, cases.splits[c.target, c.prompt_label]) for c in summary.columns
+            _target(c, totals, cases.splits[c.target, c.prompt_label])
+            | {"corrected": corrected.get(c.label)}
+            for c in summary.columns
         ],
         "scores": scores,
         "unshownScores": unshown,

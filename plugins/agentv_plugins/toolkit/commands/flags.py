@@ -131,6 +131,15 @@ labels_file = option(
 )
 """The option that names a file of labels. The command is given its `Labels`, or `None`."""
 
+baseline_run = option(
+    "--baseline",
+    metavar="RUN",
+    type=NAME,
+    help="The run that the HTML report is set against, such as `previous`. Its answers go into "
+    "the page where they differ.",
+)
+"""The option that names the run for `Run.baseline`."""
+
 loading = together(
     click.argument("suites", nargs=-1, type=NAME, metavar="[SUITE]..."),
     option(

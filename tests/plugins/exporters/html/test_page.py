@@ -1,55 +1,21 @@
-import os
-import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from agentv_core import Finding, Rule, ToolCall, aggregate, evaluate, registry
-from support.stored_runs import case, erred, four_outcomes, rubric, store, with_nodes
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"no browser on PATH: install one of {', '.join(names)}")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def show(browser):
-    """Opens the report of some rows. A script error or any other request fails the test."""
-    page = browser.new_page()
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: "/a.html" in request.url or faults.append(request.url))
-
-    def show(rows, link="", **summary):
-        store(rows, **summary).export("a.html")
-        page.goto(Path("a.html").resolve().as_uri() + link)
-        return page
-
-    yield show
-    page.close()
-    assert faults == []
-
-
-def listed(page):
-    return page.locator("#matrix tbody th b")
+from agentv_core import (
+    CriterionResult,
+    Finding,
+    Rule,
+    SubScore,
+    ToolCall,
+    aggregate,
+    evaluate,
+    registry,
+)
+from agentv_plugins.exporters.html import findings
+from support.pages import listed
+from support.stored_runs import HAS_ELM, case, erred, four_outcomes, rubric, store, with_nodes
 
 
 def test_the_overview_shows_coverage_and_keeps_errors_apart(show):
@@ -85,11 +51,60 @@ def test_a_case_shows_its_whole_tree(show):
     page = show([with_nodes("t", tree, prompt="Where is it?", tool_calls=[call])], "#case-1")
     dialog = page.get_by_role("dialog")
     dialog.get_by_text("lookup").click()
-    said = ["Where is it?", "shipped", "Weighted mean, must reach 0.9", "1 of 3 passed"]
+    said = ["Where is it?", "shipped", "must reach the threshold of 0.9", "1 of 3 passed"]
     for text in (*said, "judges split", "about kind"):
         expect(dialog).to_contain_text(text)
     expect(dialog.get_by_role("img", name="Not met")).to_have_count(2)
     expect(page.locator(".target")).to_contain_text("Judges split")
+
+
+def test_the_required_criterion_is_blamed_and_its_rule_is_shown(show):
+    lines = [
+        CriterionResult(criterion="Is warm", passed=False),
+        CriterionResult(criterion="Is long", passed=True, weight=8),
+        CriterionResult(criterion="Is safe", passed=False, required=True, score=0.5, min_score=0.7),
+    ]
+    page = show([with_nodes("t", SubScore.from_criteria(lines, 0.6, name="r", type="llm-rubric"))])
+    expect(page.locator(".why")).to_contain_text(
+        "Is safe — score 0.50 is below the min_score of 0.7"
+    )
+    page.locator(".cell").click()
+    decided = page.locator("dialog .line", has=page.locator(".decided"))
+    expect(decided.locator("span")).to_have_text(
+        ["Is safe", "required", "min_score 0.7", "decided", "0.50"]
+    )
+    expect(page.locator(".tree .rule")).to_contain_text("every required criterion must be met")
+
+
+def test_a_check_that_economy_skipped_has_no_verdict_or_score(show):
+    checks = [*HAS_ELM, {"type": "llm-rubric", "value": "Is kind", "provider": "echo"}]
+    run = evaluate(
+        {"prompts": ["oak"], "providers": ["echo"], "tests": [{"assert": checks}]}, economy=True
+    )
+    page = show(list(run), "#case-1")
+    skipped = page.locator("dialog .tree > li", has_text="Is kind")
+    expect(skipped.get_by_role("img")).to_have_accessible_name("Skipped")
+    expect(skipped.locator(".value")).to_have_text("skipped")
+    expect(page.get_by_role("dialog")).to_contain_text("0 of 1 passed, 1 skipped")
+    expect(page.locator("#caveats")).to_contain_text("Skipped: 1 judged check")
+
+
+@pytest.mark.parametrize("count", [20, 200])
+def test_a_late_repeat_that_failed_has_its_mark(show, count):
+    trees = ["oak" if n == count - 3 else "elm" for n in range(count)]
+    page = show([case("t", tree, repeat=n, repeats=count) for n, tree in enumerate(trees)])
+    expect(page.locator(".cell .mark.fail")).to_have_count(1)
+    expect(page.locator(".cell .preview")).to_have_text("oak")
+
+
+def test_an_unreadable_row_is_left_out_and_named(visit):
+    run = store([case("good", "elm"), case("bad", "oak"), case("worse", "oak")])
+    *kept, last = run.path.read_bytes().splitlines()
+    run.path.write_bytes(b"\r\n".join([*kept, last.replace(b'"value":0.0', b'"value":7'), b"{"]))
+    run.export("a.html")
+    page = visit()
+    expect(listed(page)).to_have_text(["bad", "good"])
+    expect(page.locator("#caveats")).to_contain_text("2 unreadable rows")
 
 
 def test_repeats_share_a_cell(show):
@@ -156,8 +171,42 @@ def test_findings_lead_to_their_tests(show, only_rule):
     page = show([with_nodes("judged", rubric(kind=False)), case("plain", "elm")])
     for text in ("upgrade", "<b>seen</b>", "Swap it", "- type: is-json"):
         expect(page.locator("#findings")).to_contain_text(text)
-    page.locator("#findings").get_by_role("button", name="judged").click()
-    expect(listed(page)).to_have_text(["judged"])
+    page.locator("#findings").get_by_role("link", name="judged").click()
+    expect(page.locator("#detail-title")).to_contain_text("judged")
+
+
+def test_a_finding_can_be_copied_and_cites_its_repeat(show, only_rule):
+    finding = Finding(
+        kind="cost",
+        test_ids=["t"],
+        evidence="Slow",
+        advice="Swap it",
+        suggestion=[{"type": "is-json"}],
+        savings=Finding.Savings(calls=3),
+        cases=[Finding.Exhibit(test_id="t", target="model", repeat=2, output="elm")],
+    )
+    only_rule(lambda pools: [finding])
+    page = show([case("t", "elm", repeat=n, repeats=4) for n in range(4)])
+    expect(page.locator("#findings")).to_contain_text("up to 3 judge calls per run")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == "- type: is-json\n"
+    page.get_by_role("link", name="t · model, repeat 3").click()
+    expect(page.get_by_role("button", name="Repeat 3")).to_have_attribute("aria-pressed", "true")
+
+
+def test_the_findings_of_a_large_run_say_that_they_cover_a_sample(show, only_rule, monkeypatch):
+    monkeypatch.setattr(findings, "_MOST_CASES", 50)
+    monkeypatch.setattr(findings, "_SAMPLE", 30)
+    seen = []
+    only_rule(lambda pools: seen.extend(run.test_id for run in pools[0].runs) or [])
+    rows = [with_nodes(f"t{n}", rubric(kind=False), target=on) for n in range(45) for on in "xy"]
+    page = show(rows)
+    assert 10 < len(seen) < 60
+    assert all(seen.count(test) == 2 for test in seen)
+    expect(page.locator("#findings")).to_contain_text(f"a sample: {len(seen)} of 90 cases")
+    expect(page.locator("#count")).to_have_text("45 tests")
 
 
 def test_a_broken_rule_does_not_cost_the_report(show, only_rule):

@@ -10,7 +10,7 @@ const turnNodes = (row) => below(row.subscores).filter((node) => node.type === "
 
 /** Why a turn did not pass: what each of its checks that fell short has to say. */
 function faults(node) {
-  const short = (node.children ?? []).filter((check) => check.weight && statusOf(check) !== "pass");
+  const short = (node.children ?? []).filter((check) => check.weight && isTrouble({ status: statusOf(check) }));
   return short.map((check) => el(`p.fault.${statusOf(check)}`, check.error ?? check.reason ?? `Expected: ${check.description ?? check.name}`));
 }
 
@@ -20,8 +20,8 @@ function bubble({ role, content, tool_calls: calls, turn }, row) {
   const side = role === "user" || role === "assistant" ? role : "others";
   return el(
     `li.from-${side}`,
-    el("div.line", el("small.muted", facts.filter(Boolean).join(" · ")), verdicts.map((node) => badge(statusOf(node)))),
-    content != null && el("p.said", asText(content)),
+    el("div.line", el("small.muted", dotted(facts)), verdicts.map((node) => badge(statusOf(node)))),
+    content != null && el("div.said", role === "assistant" ? answer(asText(content)) : block(content)),
     calls?.map(toolCall),
     verdicts.map(faults),
   );
@@ -29,8 +29,8 @@ function bubble({ role, content, tool_calls: calls, turn }, row) {
 
 function chat(row) {
   const asked = row.messages?.at(-1) ?? { role: "user", content: row.prompt };
-  const answer = row.answered ? [{ role: "assistant", content: row.output }] : [];
-  const messages = row.turns ? row.transcript : [...row.history, asked, ...answer];
+  const reply = row.answered ? [{ role: "assistant", content: row.output }] : [];
+  const messages = row.turns ? row.transcript : [...row.history, asked, ...reply];
   const unsent = turnNodes(row).filter((node) => node.parameters.number > row.turns?.length).length;
   const ending = !row.answered
     ? "The conversation broke off here."

@@ -12,12 +12,40 @@ function el(selector, ...children) {
 
 function fill(node, ...children) {
   node.replaceChildren();
-  for (const child of children.flat(2)) if (child != null && child !== false) node.append(child);
+  for (const child of children.flat(3)) {
+    if (typeof child === "string") for (const piece of directed(child)) node.append(piece);
+    else if (child != null && child !== false) node.append(child);
+  }
   return node;
+}
+
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
+
+/** Goes by most of the words, and not by the first as browsers do, which may be a product's name. */
+function isRightToLeft(text) {
+  if (!RIGHT_TO_LEFT.test(text)) return false;
+  const votes = (text.match(/\p{L}[\p{L}\p{M}]*/gu) ?? []).map((word) => (RIGHT_TO_LEFT.test(word) ? 1 : -1));
+  return (votes.reduce((sum, vote) => sum + vote, 0) || votes[0]) > 0;
+}
+
+/** The text in pieces, so that each line of Hebrew or Arabic, or each quotation of it, reads from the right. */
+function directed(text) {
+  if (!RIGHT_TO_LEFT.test(text)) return [text];
+  const isolated = (piece, className) => Object.assign(document.createElement("bdi"), { dir: "rtl", textContent: piece, className });
+  return text.split(/(?<=\n)/).flatMap((line) => {
+    if (isRightToLeft(line)) return isolated(line, "whole-line");
+    return line.split(/(['"“”\n]| [—·›] |: )/).map((piece) => (isRightToLeft(piece) ? isolated(piece, "") : piece));
+  });
 }
 
 function button(selector, onclick, ...children) {
   return Object.assign(el(`button${selector}`, ...children), { type: "button", onclick });
+}
+
+/** Fills a `select` with `[value, label]` pairs, and returns it. */
+function choices(select, options, chosen) {
+  select.replaceChildren(...options.map(([value, label]) => new Option(label, value, false, value === chosen)));
+  return select;
 }
 
 function toggle(node, pressed) {
@@ -46,6 +74,7 @@ const STATUS = {
   fail: { sign: "✕", word: "Fail", counted: "failed", filter: "Failed" },
   error: { sign: "!", word: "Error", counted: "errored", filter: "Errors" },
   unchecked: { sign: "–", word: "Unchecked", counted: "unchecked", filter: "Unchecked" },
+  skipped: { sign: "»", word: "Skipped" },
 };
 
 /** A status as a shape, which can be told apart without its colour. */
@@ -60,7 +89,10 @@ const badge = (status, text = STATUS[status].word) => el(`span.badge.${status}`,
 const tag = (text) => el("span.tag", text);
 const digits = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${digits(count)} ${noun}${count === 1 ? "" : "s"}`;
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+const dotted = (...parts) => parts.flat().filter(Boolean).join(" · ");
+const isTrouble = ({ status }) => status === "fail" || status === "error";
+const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
+const dateOf = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** `2 of 3 passed`. What has no verdict is counted apart, so that it is not read as a failure. */
 function tally(statuses) {
@@ -70,6 +102,7 @@ function tally(statuses) {
     graded && `${count("pass")} of ${graded} passed`,
     count("error") && counted(count("error"), "error"),
     count("unchecked") && `${count("unchecked")} unchecked`,
+    count("skipped") && `${count("skipped")} skipped`,
   ].filter(Boolean).join(", ");
 }
 
@@ -90,23 +123,10 @@ function spending({ usage, cost_usd: cost, duration_ms: ms, cached }) {
   ].filter(Boolean);
 }
 
-const LONG_TEXT = 20000;
-
-/** Text as it is. Very long text is laid out only on request. */
-function block(value) {
-  const text = asText(value);
-  if (!text) return el("pre.muted", el("i", "empty"));
-  const node = el("pre", text.slice(0, LONG_TEXT));
-  if (text.length > LONG_TEXT) {
-    const label = `Show all ${digits(text.length)} characters`;
-    node.append("…\n", button("", () => fill(node, text), label));
-  }
-  return node;
-}
-
 /** A disclosure whose content is made when it is first opened. */
-function folded(selector, summary, content) {
+function folded(selector, summary, content, open = false) {
   const node = el(`details${selector}`, el("summary", summary));
-  node.addEventListener("toggle", () => node.append(el("div", content())), { once: true });
-  return node;
+  if (open) node.append(el("div", content()));
+  else node.addEventListener("toggle", () => node.append(markMatches(el("div", content()))), { once: true });
+  return Object.assign(node, { open });
 }

@@ -10,23 +10,22 @@ function wireTheme() {
   choose(system.matches);
 }
 
-function openLinkedCase() {
-  const item = cases[/^#case-(\d+)$/.exec(location.hash)?.[1] - 1];
-  if (item && !(detail.open && item === opened)) openCase(item);
-}
-
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && !detail.open && event.target !== byId("search")) {
-    event.preventDefault();
-    byId("search").focus();
-  }
+  if (hasModifier(event) || event.target.matches("input, textarea, select")) return;
+  const keys = view.label ? LABELLING_KEYS : detail.open ? CASE_KEYS : { "/": () => byId("search").focus() };
+  const action = keys[event.key.toLowerCase()];
+  if (!action || (event.key === "Enter" && event.target.matches("button, a, summary"))) return;
+  event.preventDefault();
+  action();
 });
 
+for (const node of document.querySelectorAll("[data-section]")) node.onclick = () => byId(node.dataset.section).scrollIntoView();
 wireTheme();
 wireDetail();
 wireMatrix();
+wireLabelling();
 drawOverview();
-drawMatrix();
+drawCharts();
 drawFindings();
-openLinkedCase();
-addEventListener("hashchange", openLinkedCase);
+followAddress();
+addEventListener("popstate", followAddress);

@@ -7,11 +7,9 @@ function drawHeading() {
   fill(byId("title"), report.title);
   fill(byId("verdict"), badge(...report.verdict));
   fill(byId("about"), report.about).hidden = !report.about || report.about === report.title;
-  const style = { dateStyle: "medium", timeStyle: "short" };
-  const started = report.started && new Date(report.started).toLocaleString(undefined, style);
-  fill(byId("facts"), [report.outcomes, ...report.facts, started].filter(Boolean).join(" · "));
+  fill(byId("facts"), dotted(report.outcomes, report.facts, report.started && dateOf(report.started)));
   fill(byId("caveats"), report.caveats.map((text) => el("p", text))).hidden = !report.caveats.length;
-  fill(byId("footer"), report.source.join(" · "));
+  fill(byId("footer"), dotted(report.source));
 }
 
 /** `0.75 (3 of 4 cases)`, with the remark in lighter type. */
@@ -20,7 +18,7 @@ function figure(text) {
   return at < 0 ? [text] : [el("span", text.slice(0, at)), " ", el("small", text.slice(at + 2, -1))];
 }
 
-function targetCard({ label, rate, coverage, interval, counts, figures }) {
+function targetCard({ label, rate, coverage, interval, corrected, counts, figures }) {
   const present = Object.entries(counts).filter(([, count]) => count);
   const shares = present.map(([status, count]) => {
     const share = el(`span.${status}`);
@@ -28,7 +26,7 @@ function targetCard({ label, rate, coverage, interval, counts, figures }) {
     return share;
   });
   const legend = present.map(([status, count]) =>
-    el("li", mark(status, ""), `${digits(count)} ${STATUS[status].counted}`),
+    el("li", listLink(status, label, mark(status, ""), `${digits(count)} ${STATUS[status].counted}`)),
   );
   return el(
     "article.panel.target",
@@ -38,6 +36,7 @@ function targetCard({ label, rate, coverage, interval, counts, figures }) {
       el("strong", rate),
       el("p.muted", `pass rate, ${coverage}`, el("br"), interval && `95% interval ${interval}`),
     ),
+    corrected && el("p.corrected", "Corrected by labels: ", el("b", figure(corrected.text)), corrected.caveat && el("small.problem", corrected.caveat)),
     el("div.shares", shares),
     el("ul.legend", legend),
     pairs(".figures", figures.map(([name, text]) => [name, figure(text)])),
@@ -61,9 +60,10 @@ function drawScores(limit) {
     el("tbody", rows),
     unshownScores > 0 && limit >= scores.length && el("caption.muted", `${digits(unshownScores)} more are left out.`),
   );
-  const more = fill(byId("more-scores"), `Show ${digits(scores.length - limit)} more`);
-  more.hidden = limit >= scores.length;
-  more.onclick = () => drawScores(scores.length);
+  const isWhole = limit >= scores.length;
+  const more = fill(byId("more-scores"), isWhole ? "Show fewer" : `Show ${digits(scores.length - limit)} more`);
+  more.hidden = scores.length <= FIRST_SCORES;
+  more.onclick = () => drawScores(isWhole ? FIRST_SCORES : scores.length);
 }
 
 function drawOverview() {
