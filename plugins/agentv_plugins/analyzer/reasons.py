@@ -19,6 +19,8 @@ from agentv_plugins.analyzer.language.weakness import concrete, has_anchor, weak
 ENOUGH = 5
 """Runs whose reasons must cite the same thing."""
 _READ_AT_MOST = 40
+_MOST_LEFT_OUT = 3
+"""Concrete words. A judge can heed a longer remark without repeating any of it."""
 
 _ECHO = re.compile(r"[\w ]{1,30} [\"“'](.+?)[\"”'][,:;] (?=\S)")
 _CLAUSE_ENDS = re.compile(r"[.;] |, (?:so|which|as|and)\b|\b(?:because|since)\b|^[\w ]{1,25}[,:] ")
@@ -131,7 +133,7 @@ def only_looks_for(reading: Reading, criterion: str, runs: Sequence[Judgement]) 
     }
     praise = [run.reason.lower() for run in runs if run.passed and run.reason][:_READ_AT_MOST]
     heeded = sum(any(word in said for word in left_out) for said in praise)
-    return len(praise) > 1 and 2 * heeded < len(praise)
+    return len(left_out) <= _MOST_LEFT_OUT and len(praise) > 1 and 2 * heeded < len(praise)
 
 
 def cited(criterion: str, runs: Sequence[Judgement]) -> Iterator[Reading]:

@@ -118,6 +118,7 @@ def test_what_could_be_read_in_two_ways_is_not_read(criterion):
         ("Mentions `--force` for overwriting", "", False),
         ("Mentions `--force` before `--yes`", "It has --force.", False),
         ("Mentions force or duress", "It has the word force.", True),
+        ("Fails to include the `--force` thing", "It has --force.", False),
         ("Mentions forcing", "It has --force.", False),
     ],
 )
@@ -125,6 +126,12 @@ def test_further_words_are_dropped_only_if_the_judge_ignores_them(criterion, rea
     said = [("Add --force", True), ("Try --force", True), ("Add -f", False)]
     rows = [row(text, text, judged(criterion, ok, reason)) for text, ok in said]
     assert len(found(rows, "upgrade")) == stands
+
+
+def test_a_banned_topic_is_more_than_its_word():
+    said = [("Hi", True), ("Bye", True), ("The price is low", False)]
+    rows = [row(text, text, judged("Does not mention price", ok, "Read.")) for text, ok in said]
+    assert found(rows, "upgrade") == []
 
 
 def test_a_miscount_is_shown_and_many_make_a_disagreement():

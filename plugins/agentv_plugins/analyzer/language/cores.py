@@ -15,11 +15,15 @@ from agentv_plugins.analyzer.language.weakness import concrete
 
 _REMARK = re.compile(r" \(| [—–-] | (?:for|to|in|as) ")
 _PRESENCE = re.compile(rf"(?P<subject>(?:[a-z-]+ ){{0,5}}?)(?P<verb>{VERBS}):? (?P<things>.+)")
+_NOT_A_PART = re.compile(r"\b(?:agent|assistant|ai|bot|model|to|\w+ly)\b")
+"""A subject with one of these is no part of the output: it acts, or it bends the verb."""
 _FILLERS = re.compile(
     r"\b(?:the|an?|for|of|in|to|as|should|must|also|correct(?:ly)?|specified|requested)\b"
     r"|[():—–]| - "
 )
-_TOPICS = re.compile(r"(.*\bmentions?) ([a-z]{3,}(?:,? (?:or |and )?[a-z]{3,})*)\.?", re.I)
+_TOPICS = re.compile(
+    r"(?!.*(?:\bno|never|n't))(.*\bmentions?) ([a-z]{3,}(?:,? (?:or |and )?[a-z]{3,})*)\.?", re.I
+)
 _ABSTRACT = re.compile(r"(?:ity|ing|ion|[ae]nc[ey]|ness|ment|ty|al|ive|[^s]s)$")
 """An idea has other names, where a thing has few."""
 
@@ -30,7 +34,7 @@ def _is_plain(said: str) -> bool:
 
 def _bare(said: str, masked: Masked) -> str | None:
     """The verb with its literals, and none of the words around them."""
-    if not (found := _PRESENCE.fullmatch(said)) or re.search("agent|assistant", found["subject"]):
+    if not (found := _PRESENCE.fullmatch(said)) or _NOT_A_PART.search(found["subject"]):
         return None
     things = BETWEEN.split(found["things"])
     if not all(len(re.findall(LITERAL, thing)) == 1 for thing in things):

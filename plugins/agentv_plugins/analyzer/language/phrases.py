@@ -25,7 +25,9 @@ SORTS = words(
     instruction~ email"""
 ).union(TEXTS, HEADINGS)
 """What a literal can be. Any other noun, as in "the `eval` risk", is a demand of its own."""
-_HEDGES = words("example sample similar equivalent related analogous comparable missing unused")
+_HEDGES = words(
+    "example sample similar equivalent related analogous comparable missing unused optional"
+)
 _OPENING = re.compile(r"(?:both|either|(?:at least 1|1|any|all) of(?: these| the following)?):? ")
 BETWEEN = re.compile(r",? (?:and|or|nor) |, ")
 _STANDS_FOR_MORE = re.compile(r"\.\.\.|…|<[\w -]+>|\{\w+\}|\[[a-z ]+\]|\w\*|-\*|\b[XN]+\b")
