@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import click
@@ -19,6 +20,19 @@ from agentv_plugins.toolkit.display.console import warn
 from agentv_plugins.toolkit.display.reporting import replacing, reporting_on
 
 _PATH = click.Path(path_type=Path)
+_SECONDS_BETWEEN_LINES = 5
+
+
+class _Progress:
+    """Prints a line now and then, while a judge is at work."""
+
+    def __init__(self) -> None:
+        self._due = monotonic() + _SECONDS_BETWEEN_LINES
+
+    def __call__(self, done: int, total: int) -> None:
+        if monotonic() >= self._due:
+            self._due = monotonic() + _SECONDS_BETWEEN_LINES
+            click.echo(f"Judged {done:,} of {total:,}", err=True)
 
 
 def _as_json(found: Comparison, _limit: int | None) -> str:
@@ -92,7 +106,7 @@ def command(
                 raise AgentVError(f"cannot write {path}; a comparison is saved as .json or .md")
             before.require_not_input(path)
             after.require_not_input(path)
-        found = compare(before, after, limit=limit, **options)
+        found = compare(before, after, limit=limit, progress=_Progress(), **options)
     if form:
         click.echo(_FORMATS[form](found, limit), nl=False)
     else:

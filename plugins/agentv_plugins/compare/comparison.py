@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from agentv_core import AgentVError, Keys, Run, run_sync
 from agentv_plugins.compare.choosing import Source, choose_runs, chosen, narrowing
@@ -15,26 +15,10 @@ from agentv_plugins.compare.grouping import Grouping
 from agentv_plugins.compare.listing import LISTED, list_changes, unpaired
 from agentv_plugins.compare.model import Comparison, Difference, Pairwise
 from agentv_plugins.compare.obstacles import note_obstacles
+from agentv_plugins.compare.options import CompareOptions
 from agentv_plugins.toolkit.comparing.changes import Pair, paired
 from agentv_plugins.toolkit.comparing.pairing import same_tests
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
-
-
-class CompareOptions(TypedDict, total=False):
-    """The options of `agentv compare`. `criterion` is its --judge, and `judge` its --grader."""
-
-    target_a: str | None
-    target_b: str | None
-    prompt_a: str | int | None
-    prompt_b: str | int | None
-    group_by: str | None
-    cluster_by: str | None
-    criterion: str | None
-    judge: object
-    jobs: int | None
-    cache: bool
-    limit: int | None
-    """How many changes of each kind come with their outputs. With `None`, all do."""
 
 
 def compare(
@@ -81,12 +65,7 @@ def _judged(
             "or as `criterion=` in Python"
         )
     judge = find_judge(later, options.get("judge"))
-    limit, jobs, cache = (
-        options.get("limit", LISTED),
-        options.get("jobs"),
-        options.get("cache", True),
-    )
-    return run_sync(judge_pairs(pairs, criterion, judge, grouping, limit, jobs=jobs, cache=cache))
+    return run_sync(judge_pairs(pairs, criterion, judge, grouping, options))
 
 
 def _name(run: Run) -> str:

@@ -56,10 +56,12 @@ def _change(pair: Pair, *, in_full: bool) -> Change:
         reason = pair.after.why() if pair.fell else ""
     change = entry(pair, reason, in_full=in_full)
     change.before, change.after = pair.before.outcome, pair.after.outcome
+    if pair.kind != "no_verdict" and pair.after.outputs:
+        change.same_output = pair.before.outputs == pair.after.outputs or None
     return change
 
 
-def entry(pair: Pair, reason: str, *, in_full: bool) -> Change:
+def entry(pair: Pair, reason: str, *, in_full: bool = False) -> Change:
     """A pair as it is listed, without its verdicts."""
     return Change(
         test_id=pair.after.test_id,

@@ -19,6 +19,8 @@ class Change(Record):
     reason: str | None = None
     outputs: tuple[str, str] | None = None
     """An output from each run, where they differ."""
+    same_output: bool | None = None
+    """True if both runs have the same answers."""
 
 
 class Difference(Record):

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
-from typing import Unpack
 
 from agentv_core import (
     BaseTest,
@@ -17,7 +16,6 @@ from agentv_core import (
     Prompt,
     Response,
     Runner,
-    RunOptions,
     Session,
     Spend,
     Target,
@@ -26,13 +24,15 @@ from agentv_core import (
 )
 from agentv_plugins.compare.estimates import Sample
 from agentv_plugins.compare.grouping import Grouping
-from agentv_plugins.compare.listing import entry
+from agentv_plugins.compare.listing import LISTED, entry
 from agentv_plugins.compare.model import Change, Pairwise, WinRate
+from agentv_plugins.compare.options import CompareOptions
 from agentv_plugins.toolkit.comparing.changes import Pair
 from agentv_plugins.toolkit.judging.asking import Asker
 from agentv_plugins.toolkit.judging.pairs import Preference, prefer
 
 _PAIRS_AT_ONCE = 16
+_NO_REPLY = Response()
 
 
 @dataclass(slots=True)
@@ -98,7 +98,8 @@ class _Judging:
             return await prefer(first, second, self.criterion)
         finally:
             for _, reply in (*first.ctx.calls, *second.ctx.calls):
-                self._bill(reply)
+                if reply != _NO_REPLY:
+                    self._bill(reply)
 
     def _asker(self, row: EvaluationResult) -> Asker:
         asker = Asker.of(self._context(row))
@@ -148,20 +149,22 @@ async def judge_pairs(
     criterion: str,
     judge: Target,
     grouping: Grouping,
-    limit: int | None,
-    **options: Unpack[RunOptions],
+    options: CompareOptions,
 ) -> Pairwise:
     """Which run's outputs meet the criterion better."""
     played: dict[Pair, _Match] = {}
     waiting = iter(pairs)
+    jobs, limit = options.get("jobs"), options.get("limit", LISTED)
+    report = options.get("progress") or (lambda _done, _total: None)
 
     async def work() -> None:
         for pair in waiting:
             played[pair] = await judging.play(pair)
+            report(len(played), len(pairs))
 
-    async with aclosing(Runner(options)) as runner:
+    async with aclosing(Runner({"jobs": jobs, "cache": options.get("cache", True)})) as runner:
         judging = _Judging(criterion, judge, runner.session)
-        await asyncio.gather(*(work() for _ in range(options.get("jobs") or _PAIRS_AT_ONCE)))
+        await asyncio.gather(*(work() for _ in range(jobs or _PAIRS_AT_ONCE)))
     matches = [played[pair] for pair in pairs]
     columns = defaultdict(list)
     for match in matches:
@@ -177,7 +180,7 @@ async def judge_pairs(
         ],
         wins=_listed([m for m in matches if m.lead > 0], "second", limit),
         losses=_listed([m for m in matches if m.lead < 0], "first", limit),
-        errors=_listed([m for m in matches if m.counts["error"]], "error", limit),
+        errors=[entry(m.pair, m.reasons["error"]) for m in matches if m.counts["error"]],
         spend=judging.spend,
     )
 

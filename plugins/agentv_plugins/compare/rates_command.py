@@ -9,7 +9,7 @@ import click
 
 from agentv_plugins.compare.flags import grouping
 from agentv_plugins.compare.rates import PassRate, pass_rates
-from agentv_plugins.compare.tables import filled, row_name, share, span
+from agentv_plugins.compare.tables import filled, names, share, span
 from agentv_plugins.toolkit.display.console import table, warn
 from agentv_plugins.toolkit.display.reporting import caveats, reporting_on
 
@@ -35,7 +35,7 @@ def command(
 
 def _row(rate: PassRate, *, clustered: bool) -> dict[str, str]:
     return {
-        "target": row_name(rate.target, rate.group),
+        **names(rate.target, rate.group),
         "passed": f"{rate.passed:,} of {rate.graded:,}",
         "no verdict": f"{rate.no_verdict:,}" if rate.no_verdict else "",
         "clusters": f"{rate.clusters:,}" if clustered else "",

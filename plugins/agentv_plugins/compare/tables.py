@@ -15,12 +15,15 @@ F = TypeVar("F", Difference, WinRate)
 
 def filled(rows: Sequence[Mapping[str, str]]) -> Table:
     """The table of these rows, without the columns that are empty in all of them."""
-    names = [name for name in rows[0] if any(row[name] for row in rows)]
-    return [names, *([row[name] for name in names] for row in rows)]
+    kept = [name for name in rows[0] if any(row[name] for row in rows)]
+    return [kept, *([row[name] for name in kept] for row in rows)]
 
 
-def row_name(target: str, group: str | None) -> str:
-    return clip(target, 60) if group is None else f"  {clip(group, 40)}"
+def names(target: str, group: str | None) -> dict[str, str]:
+    """The first cells of a row. A group stands under its target."""
+    if group is None:
+        return {"target": clip(target, 60), "group": ""}
+    return {"target": "", "group": clip(group, 40)}
 
 
 def share(value: float | None) -> str:
@@ -52,7 +55,7 @@ def _verdict(interval: tuple[float, float], even: float) -> str:
 def _difference(each: Difference) -> dict[str, str]:
     regraded = f", with {each.regraded:,} regraded" if each.regraded else ""
     return {
-        "target": row_name(each.target, each.group),
+        **names(each.target, each.group),
         "tests": f"{each.tests:,}",
         "clusters": f"{each.clusters:,}" if each.clusters < each.tests else "",
         "before": percent(each.before),
@@ -65,7 +68,7 @@ def _difference(each: Difference) -> dict[str, str]:
 
 def _win_rate(each: WinRate) -> dict[str, str]:
     return {
-        "target": row_name(each.target, each.group),
+        **names(each.target, each.group),
         "wins": f"{each.wins:,}",
         "losses": f"{each.losses:,}",
         "ties": f"{each.ties:,}",

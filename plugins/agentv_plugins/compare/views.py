@@ -43,6 +43,7 @@ def _item(change: Change, *, with_target: bool) -> list[str]:
         f" on {change.target}" if with_target else ""
     )
     outcome = " → ".join(dict.fromkeys(filter(None, (change.before, change.after))))
+    outcome += ", on the same output" if change.same_output else ""
     said = f"{outcome} ({change.reason})" if outcome and change.reason else outcome or change.reason
     return [
         f"{name}: {said}" if said else name,
@@ -66,8 +67,8 @@ def _sections(found: Comparison, limit: int | None) -> Iterator[_Section]:
     yield section("Regressed", "red", found.regressed)
     yield section("Fixed", "green", found.fixed)
     yield section("Flaky, and changed within chance", "yellow", found.flaky)
-    yield section("Regraded: same output, worse verdict", "yellow", found.regraded_down)
-    yield section("Regraded: same output, better verdict", None, found.regraded_up)
+    yield section("Regraded down", "yellow", found.regraded_down)
+    yield section("Regraded up", None, found.regraded_up)
     if not judged:  # the judge's own lists cover these
         yield section("Same verdict, other output", None, found.reworded, found.reworded_count)
         yield section("No verdict to compare", "yellow", found.no_verdict)
@@ -114,7 +115,10 @@ def _headline(found: Comparison) -> str:
     if found.pairwise and not found.differences:
         rates = found.pairwise.win_rates
         won, lost, tied = map(sum, zip(*((r.wins, r.losses, r.ties) for r in rates), strict=True))
-        return f"{won:,} won, {lost:,} lost, {tied:,} tied"
+        erred = sum(rate.errors for rate in rates)
+        return f"{won:,} won, {lost:,} lost, {tied:,} tied" + f", {erred:,} not judged" * (
+            erred > 0
+        )
     counts = {
         "regressed": len(found.regressed),
         "fixed": len(found.fixed),

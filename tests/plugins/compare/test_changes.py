@@ -98,7 +98,8 @@ def test_the_same_output_at_a_higher_cost_is_a_regression(added):
         suite = {"prompts": ["?"], "tests": [{"id": "a", "assert": checks}]}
         return evaluate(suite, target=lambda _: {"output": "elm", "cost": cost})
 
-    assert names(compare(run(0.5, []), run(2, added)).regressed) == ["a"]
+    (change,) = compare(run(0.5, []), run(2, added)).regressed
+    assert change.same_output
 
 
 def test_long_outputs_are_shown_from_where_they_part(agentv, answering):

@@ -5,7 +5,7 @@ import pytest
 
 from agentv_core import AgentVError, ToolCall, evaluate
 from agentv_plugins.compare import compare
-from support.model_server import ModelServer
+from support.model_server import ModelServer, Reply
 from support.stored_runs import case as row
 from support.stored_runs import erred, store
 
@@ -47,6 +47,12 @@ def test_a_judge_that_always_picks_the_first_finds_no_winner(answering):
     runs = [answering({f"t{n}": f"{said} {n}" for n in range(10)}) for said in ("old", "new")]
     (rate,) = compare(*runs, criterion="?", judge=lambda _: '{"winner": "A"}').pairwise.win_rates
     assert (rate.ties, rate.win_rate, rate.flip_rate) == (10, 0.5, 1)
+
+
+def test_progress_is_reported(answering):
+    runs, told = [answering({"a": said, "b": said}) for said in ("bad", "good")], []
+    compare(*runs, criterion="?", judge=likes_good, progress=lambda *both: told.append(both))
+    assert told == [(1, 2), (2, 2)]
 
 
 def test_repeats_and_clusters_do_not_narrow_the_interval(answering):
@@ -102,6 +108,14 @@ def test_a_pair_that_cannot_be_judged_is_no_tie(later, cause):
     assert (rate.wins, rate.ties, rate.errors, rate.win_rate) == (1, 0, 1, 1)
     assert cause in found.pairwise.errors[0].reason
     assert found.exit_code(fail_on_regression=False) == 3
+
+
+def test_a_judge_that_refuses_the_key_is_not_billed(answering):
+    runs = [answering({"t": said}) for said in ("bad", "good")]
+    with ModelServer(Reply("bad key", status=401)) as server:
+        found = compare(*runs, criterion="?", judge=server.provider()).pairwise
+    assert ("401" in found.errors[0].reason, found.spend.calls) == (True, 0)
+    assert found.win_rates[0].win_rate is None
 
 
 @pytest.mark.parametrize("said", ["Done.", ""])
