@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Unpack
@@ -18,7 +19,10 @@ from agentv_plugins.compare.obstacles import note_obstacles
 from agentv_plugins.compare.options import CompareOptions
 from agentv_plugins.toolkit.comparing.changes import Pair, paired
 from agentv_plugins.toolkit.comparing.pairing import same_tests
+from agentv_plugins.toolkit.comparing.regrading import has_edited_checks
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
+
+_SAMPLED = 100
 
 
 def compare(
@@ -119,6 +123,12 @@ def _notes(found: Comparison, pairs: Sequence[Pair]) -> list[str]:
             "checks were edited, or a judge answered otherwise. `agentv calibrate` tells which "
             "checks agree better with people. A gate counts a worse verdict all the same, so "
             "first grade the earlier run by the new checks with `agentv regrade`."
+        )
+    moved = islice((p for p in pairs if p.kind in ("regressed", "fixed")), _SAMPLED)
+    if any(each.output_changed and has_edited_checks(each.before, each.after) for each in moved):
+        notes.append(
+            "Some tests have both another output and edited checks, so either may be the cause. "
+            "To tell which, grade the earlier run by the new checks with `agentv regrade`."
         )
     once = (p for p in pairs if p.kind == "regressed" and p.before.graded == p.after.graded == 1)
     if found.fixed and any(each.before.prompt == each.after.prompt for each in once):

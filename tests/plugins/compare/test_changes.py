@@ -71,6 +71,7 @@ def test_a_new_output_under_new_checks_is_a_regression(answering):
         before, answering({"same": "Hi", "other": "Yo"}, **rubric("Is strictly polite"))
     )
     assert (names(found.regraded_down), names(found.regressed)) == (["same"], ["other"])
+    assert "both another output and edited checks" in found.notes[1]
 
 
 def test_an_edited_script_regrades(write, suite, case):

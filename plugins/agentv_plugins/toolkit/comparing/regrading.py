@@ -48,6 +48,20 @@ def is_regraded(old: Cell, now: Cell) -> bool:
     return bool(turned) and len(olds) == len(news) == 1  # with repeats, it is a flaky test
 
 
+def has_edited_checks(old: Cell, now: Cell) -> bool:
+    """Whether a check was added, removed or reworded, as far as both runs recorded them."""
+    before, after = (
+        {
+            (node.type, to_json(node.parameters))
+            for row in cell.rows()
+            for node in row.walk()
+            if node.parameters is not None
+        }
+        for cell in (old, now)
+    )
+    return bool(before and after) and before != after
+
+
 def _edited_scripts(old: Run, now: Run) -> list[str]:
     """The names of all the checks' files if any has changed, since one may import another."""
     before, after = old.grading_code, now.grading_code
