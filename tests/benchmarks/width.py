@@ -83,6 +83,19 @@ def table_suite(folder, count, kind):
     return folder
 
 
+def calibrating(folder, count):
+    """Labels a sample of the folder's run, against one verdict in ten."""
+    rng = random.Random(count)
+    with (folder / "run/results.jsonl").open("rb") as lines:
+        rows = [(r["test_id"], r["output_hash"], r["status"]) for r in map(json.loads, lines)]
+    with (folder / "labels.csv").open("w", newline="") as file:
+        sheet = csv.writer(file)
+        sheet.writerow(["test_id", "output_hash", "label"])
+        for *case, status in rng.sample(rows, count):
+            sheet.writerow([*case, (status == "pass") != (rng.random() < 0.1)])
+    return [AGENTV, "calibrate", "run", "--labels", "labels.csv"], folder
+
+
 def run(scratch):
     made = iter(range(10**6))
 
@@ -165,6 +178,13 @@ def run(scratch):
             f"`{command}`",
             (10_000, 100_000),
             lambda n, c=command: ([AGENTV, *c.split()], folders[n]),
+        )
+
+    for name, labels in (("200 labels", lambda _: 200), ("every row labelled", lambda n: n)):
+        row(
+            f"`calibrate`, {name}",
+            (10_000, 100_000),
+            lambda n, count=labels: calibrating(folders[n], count(n)),
         )
 
     def lenient(made):

@@ -47,7 +47,7 @@ async def trial(
 ) -> tuple[list[Labelled], list[str]]:
     """The labelled cases as `judge` grades them, and why any of their checks were not put to it."""
     with TemporaryDirectory(prefix="agentv-") as scratch:
-        rows = {each.case: each.row for each in matches.labelled}.values()
+        rows = [run.row_at(case) for case in sorted({each.case for each in matches.labelled})]
         graded, kept = await _graded(run, rows, judge, options, Path(scratch))
         again = Labels(map(_pinned, matches.labelled)).match(graded, matches)
         return again.labelled, [*kept, *caveats(graded)]

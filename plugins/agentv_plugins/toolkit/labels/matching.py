@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from sys import intern
@@ -13,7 +13,7 @@ from sys import intern
 from agentv_core import AgentVError, EvaluationResult, Run, Runner, SubScore, clip
 from agentv_plugins.toolkit.display.wording import some_of
 from agentv_plugins.toolkit.files.references import shown
-from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity
+from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity, telling
 from agentv_plugins.toolkit.labels.reading import Label, LabelSource, labels_in_test, read_labels
 from agentv_plugins.toolkit.labels.shares import Share
 from agentv_plugins.toolkit.labels.ties import Ties, run_when_saved
@@ -21,6 +21,11 @@ from agentv_plugins.toolkit.labels.ties import Ties, run_when_saved
 _LOCK_OF_TESTS = Runner.CACHE.with_name("labels.lock")
 _NAMES = {"suite": "suite", "target": "target", "prompt": "prompt_label"}
 """The columns that say where a label's case is, each with the field of a row that it matches."""
+_UNREAD: dict[str, object] = {
+    "vars": {},
+    **dict.fromkeys(("prompt", "messages", "history", "metadata", "raw_output", "turns")),
+    **dict.fromkeys(("context", "file_changes", "kept_files", "response_metadata")),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,18 +34,15 @@ class Labelled:
 
     label: Label
     row: EvaluationResult
-    case: tuple[object, ...]
-    """What tells its case from the others in the run."""
+    """Without its prompt, its vars and other parts that may be large."""
+    case: int
+    """Where `Run.row_at` finds the whole row."""
     check: SubScore | None
 
     @property
     def has_verdict(self) -> bool:
         """Whether there is a pass or a fail to set the label against."""
         return self.row.status in ("pass", "fail") if self.check is None else self.check.has_verdict
-
-
-def _case_key(row: EvaluationResult) -> tuple[object, ...]:
-    return row.suite, row.test_id, row.target, row.prompt_label, row.repeat, row.output_hash
 
 
 @dataclass(slots=True)
@@ -93,6 +95,11 @@ class Matches:
         ]
 
 
+_Former = Mapping[tuple[str, str], Labelled]
+"""What each test's label for a check was matched with in an earlier run."""
+_Unused = list[tuple[Label, str]]
+
+
 class _NoMatchError(Exception):
     """Why a label cannot be used in a run."""
 
@@ -142,51 +149,54 @@ class Labels:
     def _is_loose(self, label: Label) -> bool:
         return not (label.output_hash or label.output or self._ties.get(label))
 
-    def _match(self, run: Run, former: Mapping[tuple[str, str], Labelled]) -> Matches:
+    def _match(self, run: Run, former: _Former) -> Matches:
         matches = Matches()
-        rows: dict[str, list[EvaluationResult]] = {label.test_id: [] for label in self._labels}
+        labels, places = defaultdict(list), defaultdict(list)
+        for label in self._labels:
+            labels[label.test_id].append(label)
         for place, row in run.skim():
             matches.verdicts[row.target, row.prompt_label].add(row)
-            if (own := rows.get(row.test_id.strip())) is not None:
-                own.append(run.row_at(place))
-        matches.tests = {name for name, own in rows.items() if own}
-        self._require_repeats_from_zero(rows)
-        alike = defaultdict(list)
-        for label in self._labels:
-            try:
-                cases = self._cases(label, rows[label.test_id])
-                was = former.get((label.test_id, label.check))
-                found = [
-                    Labelled(label, row, _case_key(row), _check(label, row, was)) for row in cases
-                ]
-            except _NoMatchError as why:
-                matches.unused.append((label, str(why)))
-                continue
-            for each in found:
-                alike[each.case, each.check and identity(each.check)].append(each)
-        for same in alike.values():
-            sides = {each.label.passed: each.label.place for each in same}
-            if len(sides) == 1:
-                matches.labelled.append(same[0])
-            else:
-                matches.unused += [
-                    (each.label, f"it conflicts with {sides[not each.label.passed]}")
-                    for each in same
-                ]
+            if (name := row.test_id.strip()) in labels:
+                places[name].append(place)
+        matches.tests = set(places)
+        counts_from_zero = any(label.repeat == 0 for label in self._labels)
+        for name, own in labels.items():
+            rows = {place: run.row_at(place) for place in places[name]}
+            if rows and not counts_from_zero:
+                self._refuse_counting_from_one(own, next(iter(rows.values())).repeats or 1)
+            found = list(self._match_test(own, rows, former, matches.unused))
+            matches.labelled += _without_conflicts(found, matches.unused)
+            for row in rows.values():
+                _lighten(row, keep_checks=any(label.check for label in own))
         matches.notes = self._ties.save(run)
         return matches
 
-    def _require_repeats_from_zero(self, rows: Mapping[str, Sequence[EvaluationResult]]) -> None:
-        """Labels that count from 1 would each be tied to the next repeat's output."""
-        if any(label.repeat == 0 for label in self._labels):
-            return
-        for label in self._labels:
-            own = rows[label.test_id]
-            if own and label.repeat == (own[0].repeats or 1) and self._is_loose(label):
+    def _refuse_counting_from_one(self, labels: Iterable[Label], repeats: int) -> None:
+        """Each such label would be tied to the next repeat's output."""
+        for label in labels:
+            if label.repeat == repeats and self._is_loose(label):
                 raise AgentVError(
                     f"{label.place}: '{clip(label.test_id, 60)}' has no repeat {label.repeat}; "
                     "number the repeats from 0"
                 )
+
+    def _match_test(
+        self,
+        labels: Iterable[Label],
+        rows: Mapping[int, EvaluationResult],
+        former: _Former,
+        unused: _Unused,
+    ) -> Iterator[Labelled]:
+        places = {id(row): place for place, row in rows.items()}
+        for label in labels:
+            was = former.get((label.test_id, label.check))
+            try:
+                yield from [
+                    Labelled(label, row, places[id(row)], _check(label, row, was))
+                    for row in self._cases(label, list(rows.values()))
+                ]
+            except _NoMatchError as why:
+                unused.append((label, str(why)))
 
     def _cases(self, label: Label, rows: list[EvaluationResult]) -> list[EvaluationResult]:
         """One case for each target and prompt that the label fits."""
@@ -212,6 +222,27 @@ class Labels:
             raise _NoMatchError("several tests have that id; name its suite, or give it its own id")
         same.sort(key=lambda row: (row.repeat == label.repeat, -row.repeat))
         return list({(row.target, row.prompt_label): row for row in same}.values())
+
+
+def _without_conflicts(found: Iterable[Labelled], unused: _Unused) -> Iterator[Labelled]:
+    alike = defaultdict(list)
+    for each in found:
+        alike[each.case, each.check and identity(each.check)].append(each)
+    for same in alike.values():
+        sides = {each.label.passed: each.label.place for each in same}
+        if len(sides) == 1:
+            yield same[0]
+        else:
+            unused += [(e.label, f"it conflicts with {sides[not e.label.passed]}") for e in same]
+
+
+def _lighten(row: EvaluationResult, *, keep_checks: bool) -> None:
+    """Every labelled row stays in memory, so it keeps only what bears on a label."""
+    vars(row).update(_UNREAD)
+    if not keep_checks:
+        row.subscores = telling(row.subscores)
+    for node in row.walk():
+        node.parameters = None
 
 
 def _named(label: Label, rows: list[EvaluationResult], strictly: bool) -> list[EvaluationResult]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from agentv_core import AgentVError, EvaluationResult, Keys, clip, to_text
 from agentv_plugins.toolkit.files.documents import json_lines
@@ -100,14 +101,17 @@ def labels_in_test(row: EvaluationResult, column: str) -> Iterator[Label]:
 
 def _rows(path: Path) -> Iterator[tuple[str, object]]:
     suffix = path.suffix.lower()
+    tables: Iterable[tuple[Path, Iterable[tuple[int, object]]]]
     if suffix in (".jsonl", ".ndjson"):
-        yield from ((f"{shown(path)}:{line}", row) for line, row in json_lines(path))
+        tables = [(path, json_lines(path))]
     elif suffix in DELIMITED + SPREADSHEETS:
         names = (*_COLUMNS, *_ALIASES)
-        for sheet, rows in read_tables(path, names, "", names.__contains__):
-            yield from ((f"{shown(sheet)}:{line}", row) for line, row in rows)
+        tables = read_tables(path, names, "", names.__contains__)
     else:
         raise AgentVError(f"cannot read labels from {shown(path)}; use CSV, TSV, XLSX or JSONL")
+    for sheet, rows in tables:
+        file = shown(sheet)
+        yield from ((f"{file}:{line}", row) for line, row in rows)
 
 
 def _label(place: str, row: object) -> Label | None:
@@ -117,7 +121,7 @@ def _label(place: str, row: object) -> Label | None:
         cells = {column: _text(row[name]) for column, name in _columns(tuple(row)).items()}
     except AgentVError as error:
         raise AgentVError(f"{place}: {error}") from None
-    word = cells["label"].lower().rstrip(".!\ufe0f")
+    word = normalize("NFKC", cells["label"]).lower().rstrip(".!\ufe0f")
     if word not in _MEANINGS:
         raise AgentVError(
             f"{place}: the label of '{clip(cells['test_id'], 60)}' is "
