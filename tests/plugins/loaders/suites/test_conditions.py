@@ -188,7 +188,11 @@ def test_the_verdict_is_that_of_the_checks_that_apply(checks):
     ("wanted", "same", "others"),
     [
         ("order status", ["Order_Status", "order  status", "x, order-status"], ["order", "status"]),
-        ("tea", ["['tea', 'milk']", '["milk","tea"]', "milk; Tea", "milk|tea"], ["green tea"]),
+        (
+            "tea",
+            ["['tea', 'milk']", '["milk","tea"]', "milk; Tea", "milk|tea", "Tea."],
+            ["green tea"],
+        ),
         ("a, b", ["A, B"], ["a"]),
         ("caf\u00e9", ["cafe\u0301"], ["cafe"]),
         (1, ["1", "1.0", 1.0], ["1.5", "-1", "1,000", "01"]),

@@ -46,7 +46,7 @@ def _word(text: str) -> str:
 def _items(text: str) -> list[str]:
     """A cell, and each category in it if it lists some, as in `a, b` or `['a', 'b']`."""
     parts = re.split(r"[;|\n]|,(?!\d{3}\b)", text) if len(text) <= _LONGEST_LIST else ()
-    return [text, *filter(None, (part.strip(" \t\r[]'\"") for part in parts))]
+    return [text, *filter(None, (part.strip(" \t\r[]'\"").removesuffix(".") for part in parts))]
 
 
 def _words(texts: Iterable[str]) -> dict[str, str]:
