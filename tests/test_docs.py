@@ -18,7 +18,14 @@ from support.model_server import ModelServer, verdict
 from support.places import AGENTV, EXAMPLES, ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
-WALKTHROUGHS = ("quickstart.md", "plugins.md", "hooks.md", "calibration.md", "comparing.md")
+WALKTHROUGHS = (
+    "history.md",
+    "quickstart.md",
+    "plugins.md",
+    "hooks.md",
+    "calibration.md",
+    "comparing.md",
+)
 """Pages, beside the tutorials, whose `sh` blocks make sense in order, in an empty folder."""
 NEEDS_AN_AGENT = ROOT / "docs/tutorials/skill.md"
 CALL_TESTS = "\nfor name, test in list(globals().items()):\n    name.startswith('test_') and test()"

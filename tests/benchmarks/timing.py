@@ -49,6 +49,28 @@ def measure(command, folder, expect="", rounds=3, statuses=(0, 1)):
     return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
 
 
+def measure_watch(folder, saves):
+    """The median time from a save to the end of its round. Each of `saves` edits a file."""
+    command = [AGENTV, "eval", "--watch"]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=folder, **streams) as process:
+        times = []
+        try:
+            for save in (lambda: None, *saves):
+                began, printed = time.perf_counter(), ""
+                save()
+                while not (line := process.stdout.readline()).startswith("Watching") and line:
+                    printed += line
+                times.append(time.perf_counter() - began)
+                if " passed, " not in printed or "no verdict" in printed:
+                    sys.exit(f"the watch gave no verdicts:\n{printed[-2000:]}")
+                time.sleep(0.2)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+        finally:
+            process.terminate()
+    return Cost(statistics.median(times[1:]), int(status.split("VmHWM:")[1].split()[0]) / 1024)
+
+
 @contextmanager
 def judge_endpoint(seconds):
     with subprocess.Popen(

@@ -3,11 +3,14 @@
 import csv
 import json
 import random
+import shutil
 import sys
+from functools import partial
 
-from timing import AGENTV, measure, print_heading, print_row
+from timing import AGENTV, judge_endpoint, measure, measure_watch, print_heading, print_row
 from workloads import FILLER, booking, five_checks, make_tests, write_suite
 
+ONCE = partial(measure, rounds=1)
 SCHEMA = {"type": "object", "required": ["flight"], "properties": {"to": {"type": "string"}}}
 VERDICT = {"id": "mock", "config": {"response": '{"reason": "It does.", "pass": true, "score": 1}'}}
 
@@ -102,9 +105,9 @@ def run(scratch):
     def fresh():
         return scratch / f"width-{next(made)}"
 
-    def row(work, sizes, prepare):
+    def row(work, sizes, prepare, measure=ONCE):
         """`prepare` takes a size, and returns the command and its folder."""
-        small, large = (measure(*prepare(size), rounds=1) for size in sizes)
+        small, large = (measure(*prepare(size)) for size in sizes)
         print_row(
             work,
             f"{sizes[0]:,}: {small}",
@@ -173,7 +176,13 @@ def run(scratch):
         f"report run -o out.{end}"
         for end in ("jsonl", "json", "csv", "junit.xml", "md", "grading.json", "html")
     ]
-    for command in ("analyze run", "compare run run", *reports):
+    for command in (
+        "show run",
+        "show run --test-id booking-77",
+        "analyze run",
+        "compare run run",
+        *reports,
+    ):
         row(
             f"`{command}`",
             (10_000, 100_000),
@@ -185,6 +194,36 @@ def run(scratch):
             f"`calibrate`, {name}",
             (10_000, 100_000),
             lambda n, count=labels: calibrating(folders[n], count(n)),
+        )
+
+    def with_runs(count):
+        command, folder = evaluating(make_tests(20))
+        measure(command, folder, rounds=1)
+        [first] = (folder / ".agentv/results").iterdir()
+        for number in range(1, count):
+            shutil.copytree(first, first.with_name(f"20200101-000000-{number:06x}"))
+        return [AGENTV, "runs"], folder
+
+    row("`runs` (runs)", (100, 1000), with_runs)
+
+    def editing_a_rubric(port, size):
+        def judged(made):
+            return [*five_checks(made), {"type": "llm-rubric", "value": f"Mentions {made['to']}"}]
+
+        folder = write_suite(fresh(), make_tests(size, judged), lines=True, port=port)
+        tests = folder / "tests.jsonl"
+
+        def save():
+            tests.write_text(tests.read_text().replace("Mentions ", "Mentions, yes, Mentions ", 1))
+
+        return folder, [save] * 5
+
+    with judge_endpoint(0) as port:
+        row(
+            "`eval --watch`, from saving a rubric to the verdict (judged tests)",
+            (20, 200),
+            partial(editing_a_rubric, port),
+            measure_watch,
         )
 
     def lenient(made):

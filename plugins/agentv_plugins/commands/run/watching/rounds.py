@@ -73,8 +73,8 @@ class Watch:
             saved = self.files.follow(self._tracked, self._guessed, self._suite_files(), began)
             for path in saved:  # we cannot tell which version of it ran
                 self._outdated |= self._tracked.get(path, set())
-            yield done
             self._warm_up()
+            yield done
             saved |= self.files.wait(at_once=bool(saved))
             if unseen := saved & self._guessed.keys():
                 self._outdated.update(*(self._guessed[path] for path in unseen))
@@ -119,7 +119,8 @@ class Watch:
         """A round that went wrong did not read all that it would, so the earlier files stay."""
         if is_whole := done.run is not None and not done.run.summary.totals.errors:
             self._tracked.clear()
-            self._guessed.clear()
+            for path in [path for path, users in self._guessed.items() if not users]:
+                del self._guessed[path]
         for path in read:
             self._tracked.setdefault(path, set())
         if latest := self._latest:
