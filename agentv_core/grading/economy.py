@@ -138,7 +138,7 @@ class _Branch:
         return bounds if bounds and bounds[0].passed == bounds[1].passed else None
 
     def _bounds(self) -> Bounds | None:
-        """`None` for a group whose rule is not known, or in which nothing is decided yet."""
+        """`None` for a group whose rule is not known, or of which nothing can be said yet."""
         if not (self.rule and self.children):
             return None
         how, threshold, weights = self.rule
@@ -146,6 +146,8 @@ class _Branch:
         for place, child in enumerate(self.children):
             ends = (settled := child._settled()) or child._extremes()
             weight = weights[place] if weights else ends[0].weight
+            if weight < 0 and ends[0].raised and not settled:
+                return None  # this penalty counts whatever is said, but not if it is skipped
             low, high = (end.model_copy(update={"weight": weight}) for end in ends)
             worst.append(high if weight < 0 else low)
             best.append(low if weight < 0 else high)

@@ -136,6 +136,12 @@ def test_the_judge_is_asked_only_while_the_verdict_is_open(judge, checks, thresh
     assert (row_of(checks, judge, threshold).status, len(judge.asked)) == (status, calls)
 
 
+def test_a_penalty_whose_script_threw_is_not_skipped_into_a_pass(judge):
+    members = [{"type": "javascript", "value": "JSON.parse(output)"}, rubric("bad")]
+    penalty = {"type": "assert-set", "aggregator": "any", "assert": members, "weight": -1}
+    assert row_of([HOLDS, penalty], judge).status == "fail"
+
+
 def test_votes_go_on_while_they_disagree(server):
     server.script(verdict, lambda call: verdict(call, False), verdict)
     (node,) = row_of([rubric("Is kind", votes=3)], server.provider()).subscores
@@ -298,3 +304,32 @@ def test_every_status_is_the_same_with_a_consistent_judge(judge, tmp_path):
         assert row.skipped or row.score == pytest.approx(full[name].score), name
         for node, whole in zip(row.walk(), full[name].walk(), strict=True):
             assert node.skipped or node.passed == whole.passed, name
+
+
+def random_conversation(rng):
+    def checks(fewest):
+        pool = [HOLDS, HOLDS, FAILS, rubric("good"), rubric("good 6"), rubric("bad", votes=3)]
+        return [
+            {**rng.choice(pool), "weight": rng.choice([1, 1, 3]), "required": rng.random() < 0.1}
+            for _ in range(rng.randint(fewest, 2))
+        ]
+
+    test = {
+        "turns": [{"input": f"Question {n}", "assert": checks(1)} for n in range(3)],
+        "assert": checks(0),
+        "aggregation": rng.choice(["mean", "mean", "min", "max"]),
+        "on_turn_failure": rng.choice(["continue", "continue", "stop"]),
+    }
+    return test | rng.choice([{}, {"threshold": 0.3}, {"threshold": 0.5}, {"threshold": 0.8}])
+
+
+def test_every_conversation_has_the_same_status_too(judge):
+    rng = random.Random(18)
+    suite = {"tests": [{"id": str(n), **random_conversation(rng)} for n in range(100)]}
+    full, lean = (
+        evaluate(suite, target=lambda _: "Oslo", judge=judge, economy=economy, cache=False)
+        for economy in (False, True)
+    )
+    assert {row.test_id: row.status for row in lean} == {row.test_id: row.status for row in full}
+    assert {row.status for row in full} == {"pass", "fail"}
+    assert lean.summary.totals.skipped > 50
