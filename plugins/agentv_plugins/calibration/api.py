@@ -105,7 +105,9 @@ async def acalibrate(
         found = by_judge(again, of_checks(again)).get(judge.label, [])
         scored[name] = of_judge(judge.label, found, bar).model_copy(update={"name": name})
         errors = [each.reason for each in found if each.verdict is None]
-        problems += [f"{name}: {clip(why, 300)}" for why in [*lacks, *errors[:1]]]
+        problems += [
+            f"{name}: {clip(why.removeprefix(f'{name}: '), 300)}" for why in [*lacks, *errors[:1]]
+        ]
         if not found:
             obstacles.append(f"{name} was not asked: no labelled check can be put to a new judge.")
         elif not scored[name].labelled:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from math import sqrt
+from math import copysign, sqrt
 from statistics import fmean
 from typing import Literal
 
 from agentv_core import Record
 from agentv_plugins.calibration.observations import Observation
 from agentv_plugins.toolkit.labels.shares import Z
+
+_LEAST_EXCESS = 0.05
 
 
 class Half(Record):
@@ -25,7 +27,7 @@ class LengthBias(Record):
     """How verdicts go with the length of outputs that have the same label."""
 
     favours: Literal["long", "short"] | None
-    """`None` unless the lean is more than chance would give."""
+    """`None` unless the lean is more than chance would give, and than people's own."""
     z: float
     """The lean towards long outputs, in standard errors."""
     shorter: Half
@@ -49,12 +51,14 @@ def length_bias(observations: Sequence[Observation], size: float) -> LengthBias 
             spread = sum((rank - middle) ** 2 for rank, _ in alike) / (len(alike) - 1)
             variance += spread * passes * (1 - passes / len(alike))
     z = lean / sqrt(variance * len(own) / size) if variance else 0.0
-    return LengthBias(
-        favours="long" if z > Z else "short" if z < -Z else None,
-        z=z,
-        shorter=_half([each for rank, each in ranked if rank <= len(own)]),
-        longer=_half([each for rank, each in ranked if rank > len(own)]),
-    )
+    shorter = _half([each for rank, each in ranked if rank <= len(own)])
+    longer = _half([each for rank, each in ranked if rank > len(own)])
+    # A judge that only shares people's liking for length leans that way too, as labels are noisy.
+    excess = (longer.judged - longer.people) - (shorter.judged - shorter.people)
+    favours: Literal["long", "short"] | None = None
+    if abs(z) > Z and excess * copysign(1, z) >= _LEAST_EXCESS:
+        favours = "long" if z > 0 else "short"
+    return LengthBias(favours=favours, z=z, shorter=shorter, longer=longer)
 
 
 def _half(observations: Sequence[Observation]) -> Half:

@@ -8,13 +8,13 @@ from agentv_core import clip
 from agentv_plugins.calibration.agreement import Agreement, JudgeAgreement
 from agentv_plugins.calibration.change import Change
 from agentv_plugins.calibration.kappa import MOST_LABELS
-from agentv_plugins.calibration.report import FEWEST_LABELS, Calibration, Disagreement
+from agentv_plugins.calibration.report import Calibration, Disagreement
 from agentv_plugins.toolkit.commands.figures import show_corrections
 from agentv_plugins.toolkit.display.console import say_wrapped, table
 from agentv_plugins.toolkit.display.wording import bounds, counted, dollars, duration, percent
 
 _SHOWN = 10
-_NAME_WIDTH = 44
+_NAME_WIDTH = 40
 
 
 def show(found: Calibration) -> None:
@@ -38,15 +38,15 @@ def _show_agreement(found: Calibration) -> None:
     table(
         [
             ["", "verdict: pass", "verdict: fail"],
-            ["label: pass", f"{counts.tp:,}", f"{counts.fn:,}"],
-            ["label: fail", f"{counts.fp:,}", f"{counts.tn:,}"],
+            ["label: pass", f"{counts.tp:,} (TP)", f"{counts.fn:,} (FN)"],
+            ["label: fail", f"{counts.fp:,} (FP)", f"{counts.tn:,} (TN)"],
         ]
     )
     say_wrapped()
     parts: list[tuple[str, Agreement]] = [("overall", found.overall)]
     parts += [(clip(check.title, _NAME_WIDTH), check) for check in found.checks[:_SHOWN]]
     parts += [(clip(f"judge {judge.name}", _NAME_WIDTH), judge) for judge in found.judges]
-    heading = ["", "labels", "false passes", "false fails", "kappa", "true pos.", "true neg."]
+    heading = ["", "labels", "TP/FN/FP/TN", "kappa", "TP rate", "TN rate"]
     table([heading, *([name, *_figures(part)] for name, part in parts)])
     _say_rest(len(found.checks), "check")
     for line in _biases(parts):
@@ -56,11 +56,11 @@ def _show_agreement(found: Calibration) -> None:
 
 def _figures(part: Agreement) -> list[str]:
     def rate(value: float | None, name: str) -> str:
-        return "none" if value is None else f"{value:.0%} ({bounds(*part.intervals[name])})"
+        return "none" if value is None else f"{percent(value)} ({bounds(*part.intervals[name])})"
 
     labels = f"{part.labelled:,}" + f" (+{part.no_verdict:,} errors)" * bool(part.no_verdict)
-    errors = [f"{part.confusion.fp:,}", f"{part.confusion.fn:,}"]
-    return [labels, *errors, _kappa(part), rate(part.tpr, "tpr"), rate(part.tnr, "tnr")]
+    counts = "/".join(str(count) for _, count in part.confusion)
+    return [labels, counts, _kappa(part), rate(part.tpr, "tpr"), rate(part.tnr, "tnr")]
 
 
 def _kappa(part: Agreement) -> str:
@@ -179,5 +179,5 @@ def _standing(part: Agreement, bar: float) -> str:
         return f"{start} That is {part.standing}: all of the interval is {side} {bar:g}."
     if part.more_labels is None:
         return f"{start} That is too near {bar:g} for {MOST_LABELS:,} more labels to settle."
-    more = counted(max(part.more_labels, FEWEST_LABELS - part.labelled), "more label")
+    more = counted(part.more_labels, "more label")
     return f"{start} About {more} would settle whether it reaches {bar:g}."

@@ -243,3 +243,14 @@ def test_one_verdict_more_is_no_proof_and_other_outputs_are_no_comparison(agentv
 def test_a_labelled_run_exports_the_corrected_rate():
     labelled(run_of(POOR[1]), labels_for(POOR[0])).export("report.md")
     assert "| bot | 60% | 50% (" in Path("report.md").read_text("utf-8")
+
+
+def test_a_judge_that_likes_length_just_as_much_as_people_do_has_no_bias():
+    rng, sizes = random.Random(0), [n % 100 + 1 for n in range(2000)]
+    rows = [
+        row(f"t{n}", "x" * size, judged("Right", rng.random() < size / 100))
+        for n, size in enumerate(sizes)
+    ]
+    labels = labels_for([rng.random() < size / 100 for size in sizes])
+    bias = calibrate(save(rows), labels).overall.length_bias
+    assert (bias.z > 2, bias.favours) == (True, None)

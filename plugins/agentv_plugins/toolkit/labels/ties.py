@@ -50,7 +50,7 @@ class Ties:
             return [f"These labels name no output, so use them with this run alone ({error})."]
         return [
             f"The labels of {counted(new, 'case')} name no output, so {shown(self.path)} now ties "
-            f"them to those of the run {run.summary.run_id}. Keep it with the labels."
+            f"them to the outputs in {shown(run.folder)}. Keep it with the labels."
         ]
 
 
