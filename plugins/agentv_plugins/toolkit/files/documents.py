@@ -242,7 +242,7 @@ def _decode(text: str) -> Any:
     try:
         data = text.encode()
         if text[:1] in "[{" and not _UNUSUAL_JSON_NUMBER.search(data.translate(_AS_COLONS)):
-            return jiter.from_json(data, catch_duplicate_keys=True)
+            return jiter.from_json(data, cache_mode="keys", catch_duplicate_keys=True)
     except ValueError:
         pass
     return _CAREFUL.decode(text)
