@@ -42,9 +42,9 @@ def card(row: EvaluationResult, *, full: bool) -> Card:
             given += field(clip(name, 40), value)
     given += field("expected", row.expected_output) + field("criteria", row.criteria)
     asked = [line for said in row.history or () for line in field(said.role, said.text)]
-    for message in row.messages or ():
-        asked += field(str(message.get("role", "message")), message.get("content"))
-    asked += [] if row.messages else field("prompt", row.prompt or None)
+    if not row.turns:  # a conversation's transcript has what was asked
+        for message in row.messages or [{"role": "prompt", "content": row.prompt or None}]:
+            asked += field(str(message.get("role", "message")), message.get("content"))
     answer = [line for label, said in _steps(row) for line in field(label, said)]
     answer += field("output", row.output or "(empty)") if row.answered or row.output else []
     if full:

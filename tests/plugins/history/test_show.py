@@ -81,6 +81,12 @@ def test_tool_calls_and_errors_are_shown(suite, case, shown):
     assert "no such order" in text
 
 
+def test_a_conversation_is_shown_turn_by_turn(shown):
+    evaluate({"tests": [{"turns": [{"input": "hi"}, {"input": "bye"}]}]}, target=lambda _: "ok")
+    said = ["user: hi", "assistant: ok", "user: bye", "output: ok"]
+    assert [line.strip() for line in shown().splitlines()[2:6]] == said
+
+
 @pytest.mark.parametrize(
     "results", sorted((ROOT / "tests/fixtures").rglob("results.jsonl")), ids=lambda p: p.parent.name
 )

@@ -9,6 +9,7 @@ import pytest
 
 from agentv_core import AgentVError, Run, SuiteError
 from agentv_plugins.commands.run import Change, watch
+from support.model_server import ModelServer
 from support.places import AGENTV
 
 BOT = """
@@ -131,6 +132,27 @@ def test_editing_a_prompt_that_the_target_opens_itself(suite, case, write, provi
     assert outputs(next(rounds)) == ["old"]
     write("prompts/system.txt", "new")
     assert outputs(next(rounds)) == ["new"]
+
+
+def test_editing_a_rubric_asks_only_the_judge_and_only_of_that_test(suite, case):
+    with ModelServer("Hello") as model, ModelServer() as judge:
+
+        def save(rubric):
+            checks = [
+                {"type": "llm-rubric", "value": text, "provider": judge.provider()}
+                for text in ("Greets", rubric)
+            ]
+            suite(
+                case("a", "1", checks[0]), case("b", "2", checks[1]), providers=[model.provider()]
+            )
+
+        save("Is short")
+        rounds = watch(cache=False)
+        next(rounds)
+        save("Is polite")
+        assert next(rounds).run.passed
+    assert (len(model.calls), len(judge.calls)) == (2, 3)
+    assert "Is polite" in judge.calls[-1].text
 
 
 def test_prompts_datasets_and_new_matches_of_a_glob(write):

@@ -18,12 +18,16 @@ _IN_A_ROW = 5
 """How many runs may each change a file before it is taken for something that they write."""
 
 
+def is_glob(path: str) -> bool:
+    return not set(path).isdisjoint("*?[") and not os.path.exists(path)
+
+
 def _state(path: str) -> object:
     """For a glob, its matches. `None` for a file that is missing."""
     try:
         return version(Path(path))
     except (OSError, ValueError):
-        return sorted(glob(path, recursive=True)) if set(path) & set("*?[") else None
+        return sorted(glob(path, recursive=True)) if is_glob(path) else None
 
 
 def _is_half_saved(path: str) -> bool:

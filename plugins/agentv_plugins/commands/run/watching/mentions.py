@@ -40,7 +40,9 @@ def mentioned(text: str, folders: Collection[str], suites: Collection[str]) -> I
             # A name may follow a folder's, as in `${__dirname}/prompt.txt`.
             inside = os.path.normpath(os.path.join(folder, name.lstrip("/")))
             if name in files:
-                yield from filter(os.path.isfile, {inside, os.path.join(folder, name)})
+                yield from filter(
+                    os.path.isfile, {inside, os.path.normpath(os.path.join(folder, name))}
+                )
             elif os.path.isdir(inside) and not any(s.startswith(inside + os.sep) for s in suites):
                 found = islice(files_below(inside), _MOST_IN_A_FOLDER)
                 yield from (path for path in found if path.lower().endswith(_DATA))

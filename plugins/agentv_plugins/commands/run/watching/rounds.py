@@ -13,7 +13,7 @@ from time import time_ns
 
 from agentv_core import Evaluation, Run, RunOptions, Suite, Target, redact, run_sync, to_json
 from agentv_plugins.commands.run.watching.changes import Change, Outcomes, changes, outcomes
-from agentv_plugins.commands.run.watching.files import Files
+from agentv_plugins.commands.run.watching.files import Files, is_glob
 from agentv_plugins.commands.run.watching.mentions import (
     files_below,
     is_own_code,
@@ -79,10 +79,10 @@ class Watch:
             if unseen := saved & self._guessed.keys():
                 self._outdated.update(*(self._guessed[path] for path in unseen))
                 restart_hosts()
-            announce(sorted(map(Path, saved)))
+            announce(_named(saved))
 
     def _round(self, saved: Collection[str]) -> Round:
-        done = Round(sorted(map(Path, saved)))
+        done = Round(_named(saved))
         try:
             with Evaluation.preparing(self._outputs):
                 evaluation = self._plan(*self._load())
@@ -167,6 +167,11 @@ class Watch:
             if target.cacheable:
                 with suppress(Exception):  # the call itself will report it
                     run_sync(target.start())
+
+
+def _named(saved: Collection[str]) -> list[Path]:
+    """A glob is named only if no file is."""
+    return sorted(map(Path, [path for path in saved if not is_glob(path)] or saved))
 
 
 def _own(evaluation: Evaluation) -> list[Target]:
