@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from agentv_core import Finding, Judgement, Pool, Rule, clip, mean_interval, redact, to_text
 from agentv_plugins.analyzer.checks import Doubt, opposite
@@ -45,6 +46,11 @@ def _exhibit(run: Judgement, found: str, *, wanted: bool) -> Finding.Exhibit:
     )
 
 
+@cache
+def _lowest_agreement(agreed: int, distinct: int) -> float:
+    return mean_interval({(1, 1): agreed, (0, 1): distinct - agreed})[0]
+
+
 def _proof(trial: Trial, pool: Pool) -> str:
     """What the replay shows, and how little."""
     runs = trial.runs
@@ -56,7 +62,7 @@ def _proof(trial: Trial, pool: Pool) -> str:
         said.append(f"{len(pool.runs) - len(runs):,} more had no output to replay.")
     if (distinct := len({run.output for run in runs})) < 30:
         agreed = max(distinct - len({run.output for run, _ in trial.misses}), 0)
-        low = mean_interval({(1, 1): agreed, (0, 1): distinct - agreed})[0]
+        low = _lowest_agreement(agreed, distinct)
         outputs = (
             "1 distinct output proves" if distinct == 1 else f"{distinct} distinct outputs prove"
         )
