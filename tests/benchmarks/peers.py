@@ -4,7 +4,15 @@ import os
 import sys
 
 from timing import AGENTV, HERE, judge_endpoint, measure, print_heading, print_row
-from workloads import make_tests, python_check, rubric, write_suite
+from workloads import (
+    javascript_check,
+    make_tests,
+    one_check,
+    python_check,
+    rubric,
+    web_service,
+    write_suite,
+)
 
 
 def run(scratch, promptfoo):
@@ -55,6 +63,15 @@ def run(scratch, promptfoo):
         180,
         some_fail=True,
     )
+
+    folder = write_suite(scratch / "javascript", make_tests(2000, javascript_check))
+    both("2,000 JavaScript checks", folder, 1800, some_fail=True)
+    folder = write_suite(scratch / "exec", make_tests(300, one_check), providers=["exec: echo"])
+    both("300 `exec:` calls", folder, 300, "--no-cache")
+    with judge_endpoint(0) as port:
+        providers = [web_service(port)]
+        folder = write_suite(scratch / "http", make_tests(2000, one_check), providers=providers)
+        both("2,000 HTTP calls", folder, 2000, "--no-cache")
 
     with judge_endpoint(0.05) as port:
         for count in (2000, 20):

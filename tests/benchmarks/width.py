@@ -7,8 +7,8 @@ import shutil
 import sys
 from functools import partial
 
-from timing import AGENTV, judge_endpoint, measure, measure_watch, print_heading, print_row
-from workloads import FILLER, booking, five_checks, make_tests, write_suite
+from timing import AGENTV, HERE, judge_endpoint, measure, measure_watch, print_heading, print_row
+from workloads import FILLER, booking, five_checks, make_tests, one_check, write_suite
 
 ONCE = partial(measure, rounds=1)
 SCHEMA = {"type": "object", "required": ["flight"], "properties": {"to": {"type": "string"}}}
@@ -18,6 +18,10 @@ VERDICT = {"id": "mock", "config": {"response": '{"reason": "It does.", "pass": 
 def nested(depth):
     leaf = {"type": "contains", "value": "flight"}
     return {"type": "assert-set", "assert": [leaf, nested(depth - 1)]} if depth else leaf
+
+
+def node_check(_):
+    return [{"type": "javascript", "value": "file://node.js:check"}]
 
 
 FAMILIES = {
@@ -57,6 +61,11 @@ FAMILIES = {
         {"type": "llm-rubric", "value": f"Mentions {made['to']}", "provider": VERDICT}
     ],
 }
+NODE_FILE = """
+const { createHash } = require("node:crypto");
+exports.default = (prompt) => ({ output: createHash("sha1").update(prompt).digest("hex") });
+exports.check = (output) => output.length === 40;
+"""
 GRADE_LOOP = """
 import sys
 from agentv_core import grade
@@ -150,6 +159,28 @@ def run(scratch):
             (1000, 10_000),
             lambda n, k=kind: ([AGENTV, "eval"], table_suite(fresh(), n, k)),
         )
+
+    def conversations(count):
+        turns = [{"input": f"Leg {n}", "assert": one_check(None)} for n in range(3)]
+        tests = ({"id": f"talk-{n}", "turns": turns} for n in range(count))
+        return evaluating(tests, lines=True, prompts=None)
+
+    def in_node(count):
+        command, folder = evaluating(make_tests(count, node_check), providers=["file://node.js"])
+        (folder / "node.js").write_text(NODE_FILE)
+        return command, folder
+
+    def on_agent(count):
+        config = {"executable": str(HERE / "idle_agent.sh"), "sandbox": "none"}
+        return evaluating(
+            make_tests(count, one_check),
+            providers=[{"id": "claude-code", "config": config}],
+            env={"ANTHROPIC_API_KEY": "made-up-12345"},
+        )
+
+    row("Conversations of three turns", (1000, 10_000), conversations)
+    row("A provider and a check in Node (tests)", (1000, 10_000), in_node)
+    row("A coding agent that answers at once (tests)", (20, 200), on_agent)
 
     def mixed(made):
         return [*five_checks(made), *FAMILIES["a scripted judge"](made)]

@@ -42,6 +42,24 @@ def python_check(_):
     return [{"type": "python", "value": "file://check.py"}]
 
 
+def javascript_check(_):
+    return [{"type": "javascript", "value": "JSON.parse(output).state === 'confirmed'"}]
+
+
+def one_check(_):
+    return [{"type": "not-contains", "value": "unfortunately"}]
+
+
+def web_service(port):
+    config = {
+        "method": "POST",
+        "headers": {"Content-Type": "application/json", "Authorization": "Bearer made-up-12345"},
+        "body": {"question": "{{prompt}}"},
+        "transformResponse": "json.choices[0].message.content",
+    }
+    return {"id": f"http://127.0.0.1:{port}/chat", "config": config}
+
+
 def rubric(made):
     return [{"type": "llm-rubric", "value": f"Says whether flight {made['flight']} is confirmed"}]
 

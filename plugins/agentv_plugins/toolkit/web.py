@@ -8,6 +8,7 @@ import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from time import perf_counter, time
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
@@ -155,6 +156,12 @@ def _split_login(url: str) -> tuple[str, str | None]:
     return parts._replace(netloc=host).geturl(), f"Basic {b64encode(pair).decode()}"
 
 
+@lru_cache(maxsize=256)
+def _conceal_once(url: str, *headers: tuple[str, str]) -> None:
+    """Most requests of a run repeat their address and headers."""
+    conceal({**dict(headers), "url": url})
+
+
 async def send(
     method: str,
     url: str,
@@ -171,7 +178,7 @@ async def send(
         address, login = _split_login(url)
         if login:
             headers = {"authorization": login, **headers}
-        conceal({**headers, "url": url})
+        _conceal_once(url, *headers.items())
         async with _session() as shared:
             return await _exchange(shared, method, address, headers, data, env, tls)
     except aiohttp.InvalidURL:

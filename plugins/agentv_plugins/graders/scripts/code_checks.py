@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ast
 import json
-import re
 import textwrap
 import warnings
 from collections.abc import Mapping
@@ -32,7 +32,6 @@ from agentv_plugins.toolkit.scripting.user_code import (
 )
 
 _PARAMETERS = "output, context"
-_OPENING_IMPORTS = re.compile(r"(?:(?:(?:import|from) [\w., ]+)?[ \t]*(?:#.*)?\n)+")
 
 
 @dataclass(frozen=True)
@@ -155,6 +154,25 @@ def _python_body(source: str) -> tuple[str, str | None]:
     return source, problem + hint
 
 
+def _imports_in(body: str) -> str:
+    """The imports that are sure to run, with the plain lines that say where modules are."""
+    kept: list[str] = []
+    pending: list[str] = []
+    for statement in ast.parse(body).body:
+        line, nodes = ast.unparse(statement), list(ast.walk(statement))
+        names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            kept += [*pending, line]
+            pending = []
+        elif any(isinstance(node, (ast.Return, ast.Import, ast.ImportFrom)) for node in nodes):
+            break
+        elif "sys.path" in line or "chdir" in line:
+            if not isinstance(statement, ast.Expr) or names - {"sys", "os", "str", "__file__"}:
+                break
+            pending.append(line)
+    return "\n".join(kept)
+
+
 class Python(_CodeCheck):
     """Python over `output` and `context` gives a bool, a score or `{pass, score, reason}`."""
 
@@ -164,10 +182,10 @@ class Python(_CodeCheck):
         return _python_body(self.value)[1]
 
     def _require_imports(self) -> None:
-        if is_trial() and (imports := _OPENING_IMPORTS.match(_python_body(self.value)[0])):
+        if is_trial() and (imports := _imports_in(_python_body(self.value)[0])):
             file, env = self._place.base_dir / INLINE, self._place.env
-            run = partial(call_python, file, imports[0], ["", {}], PYTHON_TIME_LIMIT, env)
-            try_once((file, imports[0]), "the Python cannot run", run)
+            run = partial(call_python, file, imports, ["", {}], PYTHON_TIME_LIMIT, env)
+            try_once((file, imports), "the Python cannot run", run)
 
     async def _run_inline(self, ctx: Context) -> Any:
         body, limit = _python_body(self.value)[0], ctx.time_limit(PYTHON_TIME_LIMIT)

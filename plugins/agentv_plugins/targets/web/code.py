@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from agentv_core import NoVerdictError, Target, TargetError
@@ -25,12 +26,20 @@ class Code:
         else:
             code = snippet(source, parameters, lenient=True)
             self._code = code.placed(target.base_dir, target.env).require()
+            used = re.findall(r"\w+", code.body)
+            self._needs = [
+                not {"arguments", "eval", name}.isdisjoint(used) for name in parameters.split(", ")
+            ]
 
     async def __call__(self, *args: Any) -> Any:
         code = self._code
         try:
             if isinstance(code, Snippet):
-                return await code.call(args, code.time_limit)
+                # Handing over a reply costs more than most code that reads one.
+                given = [
+                    arg if needed else None for arg, needed in zip(args, self._needs, strict=True)
+                ]
+                return await code.call(given, code.time_limit)
             return await call_file(code, self.name, args, timeout=time_limit(code), env=self._env)
         except NoVerdictError as error:
             raise TargetError(f"{self.name} failed: {error}") from None

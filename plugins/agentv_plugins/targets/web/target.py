@@ -49,7 +49,7 @@ _TEMPLATES = ("url", "method", "headers", "query_params", "body")
 _KEYS = (*_TEMPLATES, *_CODE, "request", "use_https", "multipart", "auth", "tls", "session")
 _EXCLUSIVE = (("request", "body"), ("request", "multipart"), ("multipart", "body"))
 _UNMARKED_SECRETS = (("auth", "value"), ("tls", "key"), ("tls", "pfx"))
-_SUPPLIED = ("prompt", "messages", "lastUserMessage", "sessionId")
+_SUPPLIED = ("prompt", "messages", "lastUserMessage", "sessionId", "__repeatIndex")
 _VARIABLE = re.compile(r"\$\{\{\s*([A-Z_][A-Z0-9_]*)\s*\}\}")
 _ADDRESS = re.compile(r"(?is)(https?://)(?:[^/?#]*@)?([^?#]*)(.*)")
 
@@ -105,7 +105,9 @@ class Http(Target):
             raise SuiteError("its id is never sent; print `{{ sessionId }}`", "config", "session")
         self._printed |= self._template.printed()
         tools: dict[str, Any] = {k: settings[k] for k in ("tools", "tool_choice") if k in settings}
-        self._own: dict[str, Any] = {"evaluationId": str(uuid4()), **tools}
+        self._own: dict[str, Any] = (
+            dict.fromkeys(("evaluationId", "__evalId"), str(uuid4())) | tools
+        )
         self._supplied = {*_SUPPLIED, *self._own, *(self._auth.supplies if self._auth else ())}
         if not self.unready and not is_address(self._template.url):
             self.unready = f"{self.label}: its 'url' must start with http:// or https://"
@@ -222,6 +224,7 @@ class Http(Target):
         said = (each.get("content") for each in reversed(prompt.chat) if each.get("role") == "user")
         newest = Message(role="user", content=next(said, None)).text
         names = {**self._own, "messages": prompt.chat, "lastUserMessage": newest}
+        names["__repeatIndex"] = request.repeat
         if "sessionId" in self._printed:  # otherwise it stays undefined, for `default` to replace
             names["sessionId"] = ""
         return {**names, **variables, "prompt": prompt.text}

@@ -24,6 +24,8 @@ _BUILT_IN = re.compile(
     r"(web_search|file_search|code_interpreter|image_generation|computer|shell|local_shell|apply_patch)_call"
 )
 _TOOL_NAMES = ("tool", "toolName", "tool_name")
+_OF_A_CALL = frozenset({"name", "type", "part_kind", *_TOOL_NAMES, *_SINGLES})
+_HOLDERS = frozenset({*_WRAPPERS, "messages"})
 _ARGUMENTS = ("arguments", "input", "args", "tool_input", "toolInput")
 _RESULT_TYPES = ("tool-result", "tool-return", "tool_result")
 _TRACES = re.compile(r"(?i)tools?_?(?:use|call|invo|result|exec)|used_?tools|actions|\w*steps")
@@ -72,7 +74,7 @@ def hints_at_calls(data: object) -> bool:
     return any(
         (isinstance(item, list) and item and _TRACES.match(str(key))) or hints_at_calls(item)
         for key, item in data.items()
-        if key not in ("tools", "tool_choice")
+        if isinstance(item, (list, dict)) and key not in ("tools", "tool_choice")
     )
 
 
@@ -82,9 +84,9 @@ def _would_show_calls(data: object) -> bool:
         return any(map(_would_show_calls, data))
     if not isinstance(data, dict):
         return False
-    if data.get("role") in ("assistant", "model") or any(key in data for key in _LISTS):
+    if data.get("role") in ("assistant", "model") or not data.keys().isdisjoint(_LISTS):
         return True
-    return any(_would_show_calls(data.get(key)) for key in (*_WRAPPERS, "messages"))
+    return any(_would_show_calls(data[key]) for key in _HOLDERS.intersection(data))
 
 
 def parsed_arguments(arguments: Any) -> Any:
@@ -138,6 +140,8 @@ def _calls(
 
 
 def _as_call(data: dict[str, Any], is_call: bool, in_reply: bool) -> ToolCall | None:
+    if _OF_A_CALL.isdisjoint(data):
+        return None
     kind = str(data.get("type") or data.get("part_kind"))
     if kind in _RESULT_TYPES or data.get("role") == "tool":
         return None
@@ -154,7 +158,10 @@ def _as_call(data: dict[str, Any], is_call: bool, in_reply: bool) -> ToolCall | 
 
 
 def _name(data: dict[str, Any]) -> str | None:
-    return next((data[k] for k in ("name", *_TOOL_NAMES) if isinstance(data.get(k), str)), None)
+    for key in ("name", *_TOOL_NAMES):
+        if isinstance(name := data.get(key), str):
+            return name
+    return None
 
 
 def _has_arguments(data: dict[str, Any]) -> bool:

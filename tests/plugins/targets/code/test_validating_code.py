@@ -8,6 +8,7 @@ from agentv_core import evaluate
 
 GOOD = {"type": "contains", "value": "hi"}
 THROWS = "throw new Error('no settings'); module.exports = () => true"
+LIB = "import sys\nsys.path.insert(0, 'lib')\nn = len(output)\nfrom a import f\nreturn f(n)"
 CLASS = """
     let made = 0;
     module.exports = class {
@@ -46,6 +47,7 @@ def validate(write, agentv):
             "sdk",
         ),
         ("-", "", suite(check={"type": "python", "value": "import absent_sdk\nreturn 1"}), "sdk"),
+        ("lib/a.py", "import absent_sdk", suite(check={"type": "python", "value": LIB}), "sdk"),
         ("-", "", suite("exec: absent-program --fast"), "`absent-program` does not exist"),
         ("-", "", suite("exec: python3 absent.py"), "absent.py, does not exist"),
         ("-", "", suite(check={"type": "script", "command": "absent-program"}), "absent-program"),
