@@ -66,7 +66,9 @@ class Agreement(Record):
         size = shares["agreement"].size
         if (value := kappa(table)) is not None:
             intervals["kappa"] = low, high = kappa_interval(table, size)
-            fields["standing"] = "good" if low >= bar else "poor" if high < bar else "unsettled"
+            if shares.keys() == parts.keys():  # with labels of one kind, any judge's kappa is 0
+                fields["standing"] = "good" if low >= bar else "poor" if high < bar else "unsettled"
+                fields["more_labels"] = labels_to_settle(table, size, bar)
         return cls(
             labelled=len(graded),
             kappa=value,
@@ -77,7 +79,6 @@ class Agreement(Record):
                 fp=table[False, True],
                 tn=table[False, False],
             ),
-            more_labels=labels_to_settle(table, size, bar),
             length_bias=length_bias(graded, size),
             **fields,
         )
@@ -118,6 +119,8 @@ class JudgeAgreement(Agreement):
     """That of one judge, and what it took to grade a labelled case, cached or not."""
 
     name: str
+    checks: list[str]
+    """The names of the labelled checks that it graded."""
     cost_per_case_usd: float | None
     """`None` unless every call had a price."""
     tokens_per_case: float
@@ -136,6 +139,7 @@ def of_judge(name: str, observations: Sequence[Observation], bar: float) -> Judg
         observations,
         bar,
         name=name,
+        checks=sorted({each.check.name for each in observations if each.check}),
         cost_per_case_usd=per_case([call.cost_usd for call in calls]),
         tokens_per_case=per_case([call.usage.total for call in calls if call.usage]) or 0,
         ms_per_case=per_case([call.duration_ms for call in calls]),

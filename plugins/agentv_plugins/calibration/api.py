@@ -179,12 +179,14 @@ def _notes(run: Run, matches: Matches) -> Iterator[str]:
 
 
 def _cheapest(judges: Sequence[JudgeAgreement], bar: float) -> str | None:
-    """Judges that graded different checks are no alternatives to each other."""
+    """Only a judge that graded all that the others did can take their place."""
     most = max((judge.labelled for judge in judges), default=0)
+    checks = {name for judge in judges for name in judge.checks}
     costs = {
         judge.name: judge.cost_per_case_usd
         for judge in judges
         if judge.labelled == most >= FEWEST_LABELS and not judge.no_verdict
+        if set(judge.checks) == checks
         if judge.kappa is not None and reaches(judge.kappa, bar)
         if judge.cost_per_case_usd is not None
     }

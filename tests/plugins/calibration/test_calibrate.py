@@ -254,3 +254,18 @@ def test_a_judge_that_likes_length_just_as_much_as_people_do_has_no_bias():
     labels = labels_for([rng.random() < size / 100 for size in sizes])
     bias = calibrate(save(rows), labels).overall.length_bias
     assert (bias.z > 2, bias.favours) == (True, None)
+
+
+def test_judges_of_different_checks_are_no_alternatives():
+    def by(name, said):
+        return judged("Right", said, name=name, cost_usd=0.01).model_copy(update={"judge": name})
+
+    truth = [n % 2 == 0 for n in range(20)]
+    rows = [row(f"t{n}", "x", by("a", said), by("b", said)) for n, said in enumerate(truth)]
+    found = calibrate(save(rows), labels_for(truth, check="a") + labels_for(truth, check="b"))
+    assert ([judge.kappa for judge in found.judges], found.cheapest) == ([1, 1], None)
+
+
+def test_labels_of_one_kind_do_not_condemn_a_judge():
+    found = calibrate(run_of([n > 0 for n in range(200)]), labels_for([True] * 200)).overall
+    assert (found.kappa, found.tnr, found.standing) == (0, None, "unsettled")

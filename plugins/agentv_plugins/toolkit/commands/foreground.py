@@ -49,6 +49,9 @@ def run_in_foreground(
     """Run with a progress bar, and after Ctrl-C, show what there is."""
     progress = cast("_Progress", evaluation.options["observer"])
     progress.on_start = started
+    if labels is not None:
+        for output in evaluation.outputs:
+            labels.require_not_at(output)
     evaluation.amend = lambda run: with_labels(run, labels)
     try:
         with closing(progress):

@@ -22,37 +22,31 @@ _NAMED = 10
 
 
 class LabelledRun(Run):
-    """A run with labels. Its reports give the corrected pass rates."""
+    """A run whose labels, if it has any, have been looked at."""
 
-    def __init__(self, run: Run, labels: Labels) -> None:
-        from agentv_plugins.toolkit.labels.estimates import corrections
-
-        matches = labels.match(run)
-        corrected = corrections(run, matches)
+    def __init__(self, run: Run, labels: Labels | None, corrected: list[Correction]) -> None:
         vars(self).update(vars(run))
-        self._run, self._labels_file = run, labels.file
-        self.matches = matches
-        """What became of each label."""
-        self.corrected: list[Correction] = corrected
-        """The corrected pass rate of each target and prompt that has labels."""
+        self._run, self._labels, self.corrected = run, labels, corrected
 
     def require_not_input(self, path: Path) -> None:
-        if self._labels_file and path.exists() and path.samefile(self._labels_file):
-            raise AgentVError(f"{path} holds the labels; write to another file")
+        if self._labels is not None:
+            self._labels.require_not_at(path)
         self._run.require_not_input(path)
 
 
-def with_labels(run: Run, labels: Labels | None = None) -> Run:
+def with_labels(run: Run, labels: Labels | None = None) -> LabelledRun:
     """The run with these labels, or else its tests' own. Those that are not used are named."""
     try:
         labels = _labels_in_tests(run) if labels is None else labels
     except AgentVError as error:  # the verdicts stand, whatever is wrong with the column
         warn(f"the tests' labels are not used: {error}")
     if labels is None:
-        return run
-    labelled = LabelledRun(run, labels)
-    name_problems([*labelled.matches.notes, *labelled.matches.problems])
-    return labelled
+        return LabelledRun(run, None, [])
+    from agentv_plugins.toolkit.labels.estimates import corrections
+
+    matches = labels.match(run)
+    name_problems([*matches.notes, *matches.problems])
+    return LabelledRun(run, labels, corrections(run, matches))
 
 
 def _labels_in_tests(run: Run) -> Labels | None:
@@ -78,5 +72,4 @@ def name_problems(problems: list[str]) -> None:
 
 def corrected_rates(run: Run) -> list[Correction]:
     """The corrected pass rate of each target and prompt that has labels."""
-    run = run if isinstance(run, LabelledRun) else with_labels(run)
-    return run.corrected if isinstance(run, LabelledRun) else []
+    return (run if isinstance(run, LabelledRun) else with_labels(run)).corrected

@@ -134,6 +134,11 @@ class Labels:
     def __len__(self) -> int:
         return len(self._labels)
 
+    def require_not_at(self, path: Path) -> None:
+        """Raise if writing to `path` would replace the labels."""
+        if self.file and path.exists() and path.samefile(self.file):
+            raise AgentVError(f"{path} holds the labels; write to another file")
+
     def match(self, run: Run, earlier: Matches | None = None) -> Matches:
         """A check that was reworded since the `earlier` run is found by the name it had there."""
         notes = []

@@ -136,8 +136,8 @@ def test_the_terminal_and_the_reports_give_it(agentv, suite, case, write):
     (rate,) = json.loads(Path("r.json").read_text("utf-8"))["corrected"]
     assert rate["low"] < rate["value"] == 0.75 < rate["high"] < rate["judged"] == 1
 
-    refused = agentv("report", "--labels", "labels.csv", "-o", "labels.csv")
-    assert refused.returncode == 2
+    for command in ("report", "eval"):
+        assert agentv(command, "--labels", "labels.csv", "-o", "labels.csv").returncode == 2
     assert Path("labels.csv").read_text().startswith("test_id,label\n")
 
 
@@ -145,8 +145,8 @@ def test_a_column_of_the_tests_needs_no_flag_and_a_bad_one_leaves_the_verdicts(a
     suite(*(case(f"t{n}", f"yes {n}", metadata={"human_label": n > 0}) for n in range(4)))
     assert "75% (" in agentv("eval").stdout
     suite(case("t", metadata={"human_label": "cat"}))
-    done = agentv("eval")
-    assert (done.returncode, "labels are not used" in done.stderr) == (0, True)
+    done = agentv("eval", "-o", "r.md")
+    assert (done.returncode, done.stderr.count("labels are not used")) == (0, 1)
 
 
 def test_another_tools_results_are_corrected_and_reported_whole(agentv, write):
