@@ -170,6 +170,11 @@ def _obstacles(overall: Agreement, min_kappa: float | None) -> Iterator[str]:
 
 def _notes(run: Run, matches: Matches) -> Iterator[str]:
     yield from caveats(run)
+    if any(node.skipped for each in matches.labelled for node in each.row.walk()):
+        yield (
+            "Under --economy, some checks and judges saw only the cases that others left open. "
+            "Regrade without it to measure them on all."
+        )
     cases = (each.row for each in matches.labelled if each.check is None)
     if count := sum(sum(map(is_judged, row.subscores)) > 1 for row in cases):
         yield (

@@ -269,3 +269,17 @@ def test_judges_of_different_checks_are_no_alternatives():
 def test_labels_of_one_kind_do_not_condemn_a_judge():
     found = calibrate(run_of([n > 0 for n in range(200)]), labels_for([True] * 200)).overall
     assert (found.kappa, found.tnr, found.standing) == (0, None, "unsettled")
+
+
+def test_a_vote_that_economy_skipped_is_no_verdict():
+    def agreeing(prompt):
+        return {"pass": True}
+
+    def spare(prompt):
+        return {"pass": False}
+
+    check = {"type": "llm-rubric", "value": "Is right", "provider": [agreeing, agreeing, spare]}
+    suite = {"prompts": ["Hi"], "tests": [{"id": "t0", "assert": [check]}]}
+    found = calibrate(evaluate(suite, target="echo", economy=True), labels_for([True]))
+    assert [(judge.name, judge.agreement) for judge in found.judges] == [("agreeing", 1)]
+    assert "Regrade without it" in found.notes[0]
