@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agentv_core import AgentVError, Run, SuiteError
+from agentv_core import AgentVError, Observer, Run, SuiteError
 from agentv_plugins.commands.run import Change, watch
 from support.model_server import ModelServer
 from support.places import AGENTV
@@ -205,6 +205,20 @@ def test_a_save_during_a_call_leaves_no_stale_output(bot, write):
     rounds = watch()
     assert outputs(next(rounds)) == ["old"]
     assert outputs(next(rounds)) == ["new yes"]
+
+
+def test_saving_its_prompt_during_the_first_round_leaves_no_stale_output(suite, case, write):
+    write("bot.py", "def call_api(*_) -> dict: return {'output': open('system.txt').read()}")
+    write("system.txt", "old")
+    suite(case("a"), providers=["file://bot.py"])
+
+    class Editor(Observer):
+        def finished(self, row):
+            if row.output == "old":
+                write("system.txt", "new")
+
+    rounds = watch(observer=Editor())
+    assert [outputs(next(rounds)) for _ in range(2)] == [["old"], ["new"]]
 
 
 def test_a_file_that_each_run_writes_does_not_start_runs_for_ever(bot, write):

@@ -63,17 +63,18 @@ class Files:
         return len(self._files)
 
     def follow(
-        self, read: Collection[str], guessed: Collection[str], own: Collection[str], began: int
+        self, paths: Collection[str], logs: Collection[str], own: Collection[str], began: int
     ) -> set[str]:
         """Watch these from now on. Returns those that were saved during the run.
 
-        A run may write a file too, which must not start the next. It never writes its `own` suites.
+        A file that the run itself wrote must not start the next. That is likely for `logs`, and
+        never so for its `own` suites.
         """
         saved, before = set(), self._files
         self._files = {}
-        for path in {*read, *guessed}:
+        for path in paths:
             now, known = _state(path), before.get(path)
-            file = self._files[path] = known or _File(now, int(path in read))
+            file = self._files[path] = known or _File(now, int(path not in logs))
             changed = file.state != now if known else _changed_since(path, began)
             file.state = now
             if path in own or (not changed and file.patience >= 0):

@@ -15,6 +15,10 @@ _DATA = (
 )
 _WORD = re.compile(r"[\w./-]+")
 _QUOTED = re.compile(r"""["'`]([\w./ -]+)(?=["'`${%*])""")
+_WRITES = re.compile(
+    r"""(?<!stdout\.)write|appendFile|\b(?:dump|logging|tee)\b|\.to_\w+\(|>>"""
+    r"""|["'][awx]b?\+?["']|(?<![-=])>\s*["']?(?:\$|[\w./-]+\.\w)"""
+)
 _FOREIGN = re.compile(r"[/\\](?:site-packages|dist-packages|node_modules)[/\\]")
 _MOST_IN_A_FOLDER = 500
 _LONGEST_CODE = 2**20
@@ -22,6 +26,11 @@ _LONGEST_CODE = 2**20
 
 def is_own_code(path: str) -> bool:
     return not (_FOREIGN.search(path) or path.lower().endswith(_DATA))
+
+
+def may_write(text: str) -> bool:
+    """Whether code looks as if it writes files, and so may be what changed one that it names."""
+    return bool(_WRITES.search(text))
 
 
 def text_of(path: str) -> str:

@@ -17,6 +17,7 @@ from agentv_plugins.commands.run.watching.files import Files, is_glob
 from agentv_plugins.commands.run.watching.mentions import (
     files_below,
     is_own_code,
+    may_write,
     mentioned,
     text_of,
 )
@@ -60,6 +61,8 @@ class Watch:
         """The files that were read or run, each with the targets whose answers rest on it."""
         self._guessed: dict[str, set[str]] = defaultdict(set)
         """The same for those that code may read unseen. Resuming knows nothing of these."""
+        self._logs: set[str] = set()
+        """Those of them that it may write instead."""
         self._outdated: set[str] = set()
 
     def rounds(self, announce: Callable[[list[Path]], None] = lambda _: None) -> Iterator[Round]:
@@ -70,7 +73,8 @@ class Watch:
             with Evaluation.preparing() as read:
                 done = self._round(saved)
             self._survey(done, read)
-            saved = self.files.follow(self._tracked, self._guessed, self._suite_files(), began)
+            paths, logs = {*self._tracked, *self._guessed}, self._logs - self._tracked.keys()
+            saved = self.files.follow(paths, logs, self._suite_files(), began)
             for path in saved:  # we cannot tell which version of it ran
                 self._outdated |= self._tracked.get(path, set())
             self._warm_up()
@@ -154,6 +158,8 @@ class Watch:
             for text, own, users in texts
             for path in mentioned(text, folders | own, suites)
         ]
+        writers = {user for text, _, users in texts if may_write(text) for user in users or [None]}
+        self._logs = {path for path, users in found if writers.intersection(users or [None])}
         for top in self._also:
             found += [(path, labels | {_CHECKS}) for path in [*files_below(top)] or [top]]
         left_out = suites | set(map(os.path.abspath, latest.outputs))
