@@ -34,9 +34,8 @@ from agentv_plugins.graders.scripts.command_input import said_and_done, whole_ca
 from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.process import command_text, run_command
+from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
 from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
-from agentv_plugins.toolkit.workspaces.folders import workspace_env
 
 TIME_LIMIT = 120
 

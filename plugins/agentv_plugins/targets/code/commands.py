@@ -38,10 +38,10 @@ from agentv_plugins.toolkit.scripting.process import (
     command_text,
     run_command,
     without_colour,
+    workspace_env,
 )
 from agentv_plugins.toolkit.scripting.script_context import context_of, options_of
 from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program, with_pipefail
-from agentv_plugins.toolkit.workspaces.folders import workspace_env
 
 _NAMES = ("PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "FILES", "EVAL_ID", "ATTEMPT", "WORKSPACE_PATH")
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({'|'.join(_NAMES)}|(?:path|basename) \d+)\}}")

@@ -70,4 +70,5 @@ async def call_host(
 ) -> Returned:
     """Send a JSON object to one of the program's processes. `code` names what it calls."""
     pool = _pools_of(os.getpid()).get(program, env)
-    return unwrap(await pool.run(Call(code, request[1:-1], _environment() | dict(env)), timeout))
+    environ = _environment() | dict(env) if env else _environment()
+    return unwrap(await pool.run(Call(code, request[1:-1], environ), timeout))

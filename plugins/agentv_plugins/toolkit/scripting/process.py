@@ -137,6 +137,11 @@ def without_colour(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
 
 
+def workspace_env(folder: Path | None) -> dict[str, str]:
+    """The variable that tells a command where its case's workspace is."""
+    return {"AGENTV_WORKSPACE": str(folder)} if folder else {}
+
+
 def command_text(command: str | Sequence[str]) -> str:
     """A shell line or an argument list as one line, for a message."""
     return command if isinstance(command, str) else " ".join(command)

@@ -22,7 +22,7 @@ from typing import Any
 from agentv_core import Attachment, NoVerdictError, clip, digest, in_thread, to_json
 from agentv_plugins.toolkit.finishing import to_its_end
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.process import command_text, run_command
+from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
 from agentv_plugins.toolkit.scripting.shell import anchored, fill
 from agentv_plugins.toolkit.workspaces import keeping
 from agentv_plugins.toolkit.workspaces.diff import diff_folders
@@ -243,11 +243,6 @@ class OpenWorkspace:
 
     def __str__(self) -> str:
         return str(self.workspace)
-
-
-def workspace_env(folder: Path | None) -> dict[str, str]:
-    """The variable that tells a command where its case's workspace is."""
-    return {"AGENTV_WORKSPACE": str(folder)} if folder else {}
 
 
 def _copy_template(source: Path | None, folder: Path) -> bool:
