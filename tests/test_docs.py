@@ -84,6 +84,7 @@ def follow(write, agentv, distribution):
             elif language == "yaml" and isinstance(data := parse_yaml(code), dict):
                 if "tests" in data:
                     done = agentv("validate", path)
+                    require(*re.findall(r"needs the program `(\w+)`", done.text))
                     assert done.returncode == 0, done.text
             elif language == "toml" and (project := tomllib.loads(code).get("project")):
                 distribution(f"example{block.map[0]}", project["entry-points"], ".")
