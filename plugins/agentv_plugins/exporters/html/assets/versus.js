@@ -39,17 +39,16 @@ function sideBySide(...sides) {
   const [own, other] = rows;
   const answers = markedAnswers(rows);
   const samePrompt = other.prompt == null || own.prompt === other.prompt;
-  const columns = sides.map(([name, row], side) =>
-    el(
-      "article",
-      el("header", row.status && badge(row.status), el("b", name), el("small", caseFacts(row))),
-      !samePrompt && promptPart(row),
-      answers[side],
-      toolCallsPart(row),
-      decision(row),
-      gradingPart(row),
-    ),
-  );
+  // The answers come first, so that they stay together where a narrow screen stacks the columns.
+  const said = sides.map(([name, row], side) => {
+    const header = el("header", row.status && badge(row.status), el("b", name), el("small", caseFacts(row)));
+    return el("article", header, !samePrompt && promptPart(row), answers[side], toolCallsPart(row));
+  });
+  const graded = sides.map(([name, row]) => el("article", row.status && [el("header", el("b", name)), decision(row), gradingPart(row)]));
   const isSame = own.answered && other.answered && wholeAnswer(own) === wholeAnswer(other);
-  return [samePrompt && !own.turns && promptPart(own), isSame && el("p.muted", "The two texts are the same."), el("div.versus", columns)];
+  return [
+    samePrompt && !own.turns && promptPart(own),
+    isSame && el("p.muted", "The two texts are the same."),
+    [said, graded].map((columns) => el("div.versus", columns)),
+  ];
 }
