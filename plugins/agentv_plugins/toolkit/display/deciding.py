@@ -83,7 +83,10 @@ def counted_parts(whole: Whole) -> list[Part]:
 
 
 def needs_all(whole: Whole) -> bool:
-    return whole.threshold is None and _aggregation(whole) in ("weighted", "all")
+    """A conversation that is scored by its best turn still needs every turn to pass."""
+    is_conversation = isinstance(whole, SubScore) and whole.type == "conversation"
+    is_strict = is_conversation or _aggregation(whole) in ("weighted", "all")
+    return whole.threshold is None and is_strict
 
 
 def score_of(whole: Whole) -> float:

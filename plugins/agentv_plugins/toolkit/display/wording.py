@@ -257,7 +257,7 @@ def _breach(whole: Whole) -> str | None:
     if isinstance(whole, SubScore) and whole.children:
         if whole.aggregation is None:
             said.append(whole.reason)
-        elif whole.aggregation not in ("weighted", "all"):
+        elif whole.aggregation not in ("weighted", "all") and not needs_all(whole):
             met = sum(part.satisfied for part in parts)
             said.append(f"{met} of {len(parts)} passed, combined by '{whole.aggregation}'")
     has_optional = not needs_all(whole) and not all(part.required for part in parts)
