@@ -32,7 +32,7 @@ class Baseline:
     def change(self, row: EvaluationResult) -> dict[str, Any] | None:
         """How the row's test differs on its target, if it does."""
         if (pair := self._pair(row)) is None:
-            return {"kind": "added"}
+            return {"kind": "added"} if self._after.cell_of(row) else None
         if not _differs(pair):
             return None
         return {"kind": _kind(pair), "was": pair.before.outcome, "newOutput": pair.output_changed}

@@ -5,15 +5,17 @@ from __future__ import annotations
 import gzip
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_core import to_json
 
-from agentv_core import EvaluationResult, Run, SubScore
+from agentv_core import EvaluationResult, Run, SubScore, redact
 from agentv_plugins.exporters.html.notes import notes
 
 if TYPE_CHECKING:
     from agentv_plugins.exporters.html.baseline import Baseline
+
+T = TypeVar("T")
 
 _PACK_BYTES = 2**17
 
@@ -30,11 +32,13 @@ class Cases:
     def __init__(self, run: Run, baseline: Baseline | None) -> None:
         self._baseline = baseline
         summary = run.summary
-        self.columns = {(c.target, c.prompt_label): n for n, c in enumerate(summary.columns)}
+        self.columns = _numbered(
+            (redact(c.target), redact(c.prompt_label)) for c in summary.columns
+        )
         """The number of each target and prompt label."""
         self.splits: Counter[tuple[str, str]] = Counter()
         """For each of them, the cases on which judges disagreed."""
-        self._suites = {name: n for n, name in enumerate({s.name: 0 for s in summary.suites})}
+        self._suites = _numbered(redact(suite.name) for suite in summary.suites)
 
     def packs(self, rows: Iterable[Stored]) -> Iterator[tuple[bytes, list[Any]]]:
         """Gzipped text with a line for each row and one for its notes, and the index of those."""
@@ -42,8 +46,9 @@ class Cases:
         for row, line in rows:
             index.append(self._entry(row))
             noted = notes(row)
-            if self._baseline and (earlier := self._baseline.earlier_row(row)):
-                noted["earlier"] = [earlier.to_line().decode(), notes(earlier)]
+            if self._baseline and (earlier := self._baseline.earlier_row(row)) is not None:
+                earlier, its_line = earlier.without_secrets()
+                noted["earlier"] = [its_line.decode(), notes(earlier)]
             pack += b"%b\n%b\n" % (line, to_json(noted))
             if len(pack) >= _PACK_BYTES:
                 yield gzip.compress(pack, 2, mtime=0), index
@@ -71,6 +76,10 @@ class Cases:
             "columns": list(map(list, self.columns)),
             "labels": [" · ".join(filter(None, column)) for column in self.columns],
         }
+
+
+def _numbered(names: Iterable[T]) -> dict[T, int]:
+    return {name: number for number, name in enumerate(dict.fromkeys(names))}
 
 
 def _is_split(node: SubScore) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentv_core import Run, Totals
-from agentv_plugins.exporters.html.cases import Cases
 from agentv_plugins.exporters.html.charts import revision
 from agentv_plugins.toolkit.display import spending, wording
 from agentv_plugins.toolkit.display.reporting import headline, remarks, title
@@ -16,7 +15,8 @@ from agentv_plugins.toolkit.labels.correction import corrected_rates
 _MOST_SCORES = 200
 
 
-def overview(run: Run, cases: Cases) -> dict[str, Any]:
+def overview(run: Run, splits: Counter[tuple[str, str]]) -> dict[str, Any]:
+    """`splits` counts the cases on which judges disagreed, for each target and prompt."""
     summary = run.summary
     totals = summary.totals
     took = summary.duration_s
@@ -43,7 +43,7 @@ def overview(run: Run, cases: Cases) -> dict[str, Any]:
         "facts": [fact for fact in facts if fact],
         "caveats": [*remarks(run), *map(wording.printable, run.problems[:5])],
         "targets": [
-            _target(c, totals, cases.splits[c.target, c.prompt_label])
+            _target(c, totals, splits[c.target, c.prompt_label])
             | {"corrected": corrected.get(c.label)}
             for c in summary.columns
         ],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from base64 import b64encode
 from contextlib import suppress
 from hashlib import sha256
@@ -9,8 +10,6 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
-
-from pydantic_core import to_json
 
 from agentv_core import AgentVError, Exporter, Run, redact
 from agentv_plugins.exporters.html.baseline import Baseline
@@ -49,7 +48,7 @@ class Html(Exporter):
                 file.write(f'<script type="application/json">{_json(index)}</script>\n')
             data = {
                 **findings.section(),
-                **overview(run, cases),
+                **overview(run, cases.splits),
                 **cases.names(),
                 "baseline": baseline and baseline.card(),
                 "trend": trend(run, earlier),
@@ -72,7 +71,7 @@ def _baseline(run: Run, earlier: list[Run]) -> Baseline | None:
     if run.baseline is not None:
         return Baseline(run.baseline, run, answers=True)
     last = next((each for each in earlier if each.saved_summary.state == "complete"), None)
-    if last is not None:
+    if last is not None and run.summary.totals.cases:
         with suppress(AgentVError, OSError):
             if max(run.summary.totals.cases, last.saved_summary.totals.cases) <= _MOST_COMPARED:
                 return Baseline(last, run, answers=False)
@@ -81,7 +80,7 @@ def _baseline(run: Run, earlier: list[Run]) -> Baseline | None:
 
 def _json(data: Any) -> str:
     """With no `<` in it, nothing in the data can end its element."""
-    return to_json(data, inf_nan_mode="null").decode().replace("<", "\\u003c")
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def is_report(path: Path) -> bool:

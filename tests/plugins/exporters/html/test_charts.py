@@ -10,25 +10,25 @@ from support.pages import listed
 from support.stored_runs import HAS_ELM, case, erred
 
 
-def run_with(**answers):
+def run_with(outputs=(), **answers):
     def bot(prompt):
         if answers[prompt] is None:
             raise RuntimeError("down")
         return answers[prompt]
 
     tests = [{"id": name, "vars": {"q": name}, "assert": HAS_ELM} for name in answers]
-    return evaluate({"prompts": ["{{q}}"], "tests": tests}, target=bot)
+    return evaluate({"prompts": ["{{q}}"], "tests": tests}, target=bot, outputs=outputs)
 
 
 def two_runs():
     run_with(worse="elm of old", better="oak", same="elm", reworded="elm", down="elm", gone="elm")
     return run_with(
-        worse="oak of old", better="elm", same="elm", reworded="elms", down=None, new=""
+        ["a.html"], worse="oak of old", better="elm", same="elm", reworded="elms", down=None, new=""
     )
 
 
 def test_a_run_is_set_against_the_one_before_without_its_answers(visit):
-    two_runs().export("a.html")
+    two_runs()
     page = visit()
     card = page.locator("#baseline")
     expect(card).to_contain_text("75% → 75% on 4 tests")
@@ -53,6 +53,8 @@ def test_a_named_baseline_brings_its_answers(agentv, visit):
     expect(page.locator("ins")).to_have_text("oak")
     expect(page.locator("del")).to_have_text("elm")
     expect(page.locator(".versus header .badge")).to_contain_text(["Fail", "Pass"])
+    page = visit("#case=better&with=baseline")
+    expect(page.locator(".versus pre")).to_have_text(["elm", "oak"])
 
 
 def test_the_trend_has_the_runs_up_to_this_one(visit):

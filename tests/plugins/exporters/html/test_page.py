@@ -216,6 +216,21 @@ def test_a_broken_rule_does_not_cost_the_report(show, only_rule):
     expect(listed(page)).to_have_count(4)
 
 
+def test_a_conversation_scored_by_its_best_turn_states_that_all_must_pass(show):
+    turns = [{"input": said, "assert": HAS_ELM} for said in ("elm", "oak")]
+    suite = {"tests": [{"turns": turns, "aggregation": "max"}]}
+    page = show(list(evaluate(suite, target=lambda prompt: prompt[-3:])), "#case-1")
+    expect(page.get_by_role("dialog")).to_contain_text("Highest score · 1 of 2 passed")
+    assert set(page.locator(".rule").all_text_contents()) == {"Every check must pass."}
+
+
+def test_a_report_without_cases_opens(show):
+    page = show([], state="interrupted")
+    expect(page.locator("#verdict")).to_contain_text("Incomplete")
+    page.get_by_role("link", name="Label outputs").click()
+    expect(page.locator("#label-case")).to_have_text("No case has an output to label.")
+
+
 def test_a_conversation_reads_as_a_chat_with_each_turns_verdict(show):
     turns = [
         {"input": said, "assert": [{"type": "contains", "value": "ok"}]} for said in ("ok", "<b>")

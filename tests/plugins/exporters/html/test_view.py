@@ -35,8 +35,11 @@ def test_view_never_replaces_a_file_of_the_users(agentv, write, tmp_path):
 
 def test_no_secret_is_in_the_page_or_its_packs(agentv):
     key = "made-up-key-0123456789"
-    store([case(key, key, target=key, vars={"v": key})])
-    agentv("report", "run", "-o", "a.html", env={"X_API_KEY": key})
+    store([case("t", "oak", [{"type": "contains", "value": key}])]).folder.rename("before")
+    store([case(key, key, target=key, vars={"v": key}), case("t", "elm")])
+    agentv("report", "run", "-o", "a.html", "--baseline", "before", env={"X_API_KEY": key})
     page = Path("a.html").read_text("utf-8")
     [pack] = re.findall(r'gzip">([^<]+)</script>', page)
-    assert key not in page + gzip.decompress(b64decode(pack)).decode()
+    rows = gzip.decompress(b64decode(pack)).decode()
+    assert "earlier" in rows
+    assert key not in page + rows

@@ -2,13 +2,13 @@
 
 import csv
 import json
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from agentv_core import Response, SubScore, Usage, open_run
-from agentv_plugins.exporters.html.cases import Cases
 from agentv_plugins.exporters.html.overview import overview
 from agentv_plugins.toolkit.commands.figures import show_figures, show_verdict
 from agentv_plugins.toolkit.display.spending import costs
@@ -34,7 +34,7 @@ def test_the_target_is_priced_apart_from_its_judge_and_the_cache(capsys):
     assert "target tokens 15 15" in shown
     assert "target cost $0.031, judge cost $0.0010, spent $0.0010" in exported(run, "r.txt")
     assert r"| \$0.00060 | \$0.050 |" in exported(run, "r.md")
-    assert ("Target cost", "$0.031") in overview(run, Cases([]))["targets"][1]["figures"]
+    assert ("Target cost", "$0.031") in overview(run, Counter())["targets"][1]["figures"]
     assert ",15,0.05,15" in exported(run, "r.csv")
 
 
@@ -50,7 +50,7 @@ def test_a_dialogues_other_party_is_priced_and_its_calls_and_context_are_exporte
     shown = " ".join(capsys.readouterr().out.split())
     assert "other party tokens 9 target cost $0.50 other party cost $0.25" in shown
     assert "| Other party cost |" in exported(run, "r.md")
-    assert "spent $0.75" in overview(run, Cases([]))["facts"]
+    assert "spent $0.75" in overview(run, Counter())["facts"]
     (row,) = csv.DictReader(exported(run, "r.csv").splitlines())
     assert (row["other_cost_usd"], row["context"]) == ("0.25", '["a passage"]')
     assert json.loads(row["calls"])[1]["provider"] == "user"
@@ -63,7 +63,7 @@ def test_pass_at_k_says_how_many_tests_it_covers(capsys):
     show_figures(run.summary)
     assert "pass@2 100% (1 of 2 tests)" in " ".join(capsys.readouterr().out.split())
     assert "pass@2 100% (1 of 2 tests)" in exported(run, "r.md")
-    figures = dict(overview(run, Cases([]))["targets"][0]["figures"])
+    figures = dict(overview(run, Counter())["targets"][0]["figures"])
     assert figures["pass^2 (all 2 tries)"] == "100% (1 of 2 tests)"
 
 
@@ -102,7 +102,7 @@ def test_every_headline_agrees_with_the_exit_status(rows, summary, code, word, w
         text = exported(run, name)
         assert word in text
         assert why in text
-    assert overview(run, Cases([]))["verdict"][1] == word
+    assert overview(run, Counter())["verdict"][1] == word
     junit = ElementTree.parse("r.xml").getroot()
     assert (junit.get("errors") != "0") == (code == 3)
     assert code != 1 or junit.get("failures") != "0"

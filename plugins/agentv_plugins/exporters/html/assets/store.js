@@ -76,7 +76,7 @@ function keepDigits(_, value, context) {
 }
 
 function parseRow(line, notes = {}) {
-  const row = JSON.parse(line, /[:,[]-?\d{16}/.test(line) ? keepDigits : undefined);
+  const row = JSON.parse(line, /[:,[] ?-?\d{16}/.test(line) ? keepDigits : undefined);
   return { output: "", answered: true, vars: {}, subscores: [], ...row, notes };
 }
 
