@@ -25,6 +25,7 @@ WALKTHROUGHS = (
     "hooks.md",
     "calibration.md",
     "comparing.md",
+    "reports.md",
 )
 """Pages, beside the tutorials, whose `sh` blocks make sense in order, in an empty folder."""
 NEEDS_AN_AGENT = ROOT / "docs/tutorials/skill.md"
