@@ -66,7 +66,9 @@ def run(scratch, promptfoo):
 
     folder = write_suite(scratch / "javascript", make_tests(2000, javascript_check))
     both("2,000 JavaScript checks", folder, 1800, some_fail=True)
-    folder = write_suite(scratch / "exec", make_tests(300, one_check), providers=["exec: echo"])
+    providers = ["exec: sh answer.sh"]
+    folder = write_suite(scratch / "exec", make_tests(300, one_check), providers=providers)
+    (folder / "answer.sh").write_text('echo "$1"')
     both("300 `exec:` calls", folder, 300, "--no-cache")
     with judge_endpoint(0) as port:
         providers = [web_service(port)]
