@@ -123,6 +123,15 @@ def test_the_tutorial_on_a_coding_agent(follow, monkeypatch):
         follow(NEEDS_AN_AGENT)
 
 
+def test_the_readme_shows_real_output():
+    """That of an example, and an excerpt of what the tutorial is held to."""
+    blocks = {t.info: t.content for t in tokens(ROOT / "README.md") if t.type == "fence"}
+    command, *lines = blocks["console"].splitlines()
+    printed = words(shell(command.removeprefix("$ ").replace("examples", f"'{EXAMPLES}'")))
+    assert [line for line in lines if words(line.rstrip("…")) not in printed] == []
+    assert blocks["text"] in (ROOT / "docs/calibration.md").read_text("utf-8")
+
+
 def anchors(page):
     """Those that GitHub gives the headings."""
     found = []
