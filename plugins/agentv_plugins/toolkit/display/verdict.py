@@ -35,7 +35,7 @@ def reasons(summary: Summary) -> list[str]:
     if summary.state == "complete" and not totals.errors:
         notes += _gates(summary)
     elif summary.gates:
-        notes.append("No pass rate clears a run that has cases without a verdict.")
+        notes.append("The required pass rate is not applied until every case has a verdict.")
     if totals.skipped:
         notes.append(
             f"Skipped: {counted(totals.skipped, 'judged check')} could not change a verdict. "
@@ -64,8 +64,8 @@ def _gates(summary: Summary) -> Iterator[str]:
             names.append(f"{label} ({has})")
     for (suite, least), names in missed.items():
         where = f" in {clip(suite, 60)}" if suite and len(summary.suites) > 1 else ""
-        outcome = f"missed by {some_of(names)}" if names else "reached"
-        yield f"The pass rate of {percent(least)}{where} is {outcome}."
+        outcome = f"{some_of(names)} fell short" if names else "every target met it"
+        yield f"The required pass rate{where} is {percent(least)}, and {outcome}."
     gated = {gate.suite for gate in gates}
     failing = dict.fromkeys(part.suite for part in summary.outcomes if part.failing_tests)
     if None not in gated and (names := [clip(name, 60) for name in failing if name not in gated]):

@@ -33,6 +33,7 @@ from agentv_plugins.toolkit.files.references import (
     reading,
     shown,
 )
+from agentv_plugins.toolkit.files.syntax import json_problem, yaml_problem
 
 MAX_DEPTH = 128
 MAX_ALIASED = 200_000_000
@@ -134,7 +135,9 @@ def _build(text: str) -> Any:
                 anchors[event.anchor] = (value, cost)
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if key is _NO_KEY:
-                raise _BadYamlError('a value that starts with {{ needs quotes: "{{ name }}"', event)
+                raise _BadYamlError(
+                    'a value that starts with {{ needs quotes, as in "{{ name }}"', event
+                )
             if len(stack) >= MAX_DEPTH:
                 raise _BadYamlError(f"nested deeper than the limit of {MAX_DEPTH} levels", event)
             stack.append((parent, key, event.anchor, size))
@@ -150,7 +153,11 @@ def _build(text: str) -> Any:
                 anchors[anchor] = (value, size - before)
         elif kind is AliasEvent:
             if event.anchor not in anchors:
-                raise _BadYamlError(f"*{event.anchor} names no finished anchor above it", event)
+                raise _BadYamlError(
+                    f"*{event.anchor} refers to an anchor, but no &{event.anchor} ends above it; "
+                    "if it is text, put it in quotes",
+                    event,
+                )
             value, cost = anchors[event.anchor]
             size += cost
             if (aliased := aliased + cost) > MAX_ALIASED:
@@ -164,17 +171,21 @@ def _build(text: str) -> Any:
             if parent is documents and value is None:
                 continue
             if parent is documents and documents:
-                raise _BadYamlError("a second YAML document; remove the --- above it", event)
+                raise _BadYamlError(
+                    "a second YAML document starts here; remove the --- above it", event
+                )
             parent.append(value)
         elif key is _NO_KEY:
             if value in parent:
-                raise _BadYamlError(f"the key '{value}' is given twice", event)
+                raise _BadYamlError(f"the key '{value}' is given twice; keep one", event)
             key = value
         else:
             if key is _MERGE:
                 sources = value if isinstance(value, list) else [value]
                 if not all(isinstance(source, dict) for source in sources):
-                    raise _BadYamlError("<< can only merge mappings", event)
+                    raise _BadYamlError(
+                        "<< must be followed by a mapping, as in `<<: *name`", event
+                    )
                 merges.setdefault(len(stack), []).extend(sources)
             else:
                 parent[key] = value
@@ -195,29 +206,16 @@ def parse_yaml(text: str, place: str = "") -> Any:
     """One YAML 1.2 document, with `<<` merges. Keys are always strings, and dates stay text."""
     try:
         return _build(text)
-    except (yaml.MarkedYAMLError, _BadYamlError) as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = f"{error.problem}{_hint(text, line)}"
+    except _BadYamlError as error:
+        line, problem = error.problem_mark.line + 1, error.problem
+    except yaml.MarkedYAMLError as error:
+        line, problem = yaml_problem(error, text)
     except yaml.reader.ReaderError as error:
         line = text.encode(errors="replace").count(b"\n", 0, error.position) + 1
-        problem = error.reason
+        problem = "this line has an invisible control character; remove it"
     if place:
         raise PlacedError(f"{place}:{line}: {problem}")
     raise SuiteError(f"not valid YAML: line {line}: {problem}")
-
-
-def _hint(text: str, line: int) -> str:
-    lines = text.split("\n", line)[max(line - 2, 0) : line]
-    written = "".join(lines[-1:])
-    if "\t" in written[: len(written) - len(written.lstrip())]:
-        return "; YAML is indented with spaces, not tabs"
-    if any("\u00a0" in each for each in lines):
-        return "; this line, or the one above, has a no-break space in it"
-    return (
-        "; a value that starts with {{ needs quotes"
-        if re.search(r"[-:] +\{\{.*\}\} *\S", written)
-        else ""
-    )
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -225,7 +223,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: set[str] = set()
         for key, _ in pairs:
             if key in seen:
-                raise ValueError(f"the key '{key}' is given twice")
+                raise ValueError(f"the key '{key}' is given twice; keep one")
             seen.add(key)
     return mapping
 
@@ -256,9 +254,7 @@ def parse_json(text: str, place: str, first_line: int = 1) -> Any:
             _check_depth(value)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise PlacedError(
-            f"{place}:{line}: not valid JSON: {error.msg} (column {error.colno})"
-        ) from None
+        raise PlacedError(f"{place}:{line}: {json_problem(error)}") from None
     except RecursionError:
         raise PlacedError(
             f"{place}:{first_line}: nested deeper than the limit of {MAX_DEPTH} levels"

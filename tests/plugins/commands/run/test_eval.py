@@ -269,7 +269,7 @@ def test_a_dry_run_counts_only_what_resuming_leaves(agentv, suite, case):
 def test_a_gate_is_not_called_reached_beside_errors(agentv, suite, case):
     suite(case("a"), case("e", check=NO_DATA))
     done = agentv("eval", "--min-pass-rate", 0.5)
-    assert (done.returncode, "is reached" in done.stdout) == (3, False)
+    assert (done.returncode, "met it" in done.stdout) == (3, False)
 
 
 def test_a_narrow_terminal_breaks_lines_between_words(monkeypatch, capsys):

@@ -88,7 +88,7 @@ GATED = {"suites": [{"name": "s", "min_pass_rate": 0.5}, {"name": "other"}]}
         ([GOOD, BARE], {}, 3, "A suite is unchecked", "--allow-unchecked"),
         ([BARE], {"allow_unchecked": True}, 0, "Unchecked, as allowed", "had no checks"),
         ([GOOD], {"state": "interrupted"}, 3, "Incomplete", "was interrupted"),
-        ([GOOD, BAD], GATED, 0, "Passed", "50% in s is reached"),
+        ([GOOD, BAD], GATED, 0, "Passed", "in s is 50%, and every target met it"),
         ([GOOD, case("b", "oak", suite="other")], GATED, 1, "Failed", "Tests failed in other"),
         ([GOOD, case("c", "", [], suite="s", target="x")], GATED, 1, "Failed", "x (no verdicts)"),
     ],
