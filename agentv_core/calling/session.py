@@ -234,7 +234,8 @@ async def _timed(target: Target, request: Request, bill: list[Response]) -> Resp
     except Exception as error:
         if isinstance(error, TimeoutError) and (target.keeps_time or (timer and timer.expired())):
             # Only a call without side effects is safe to make again when it may still be running.
-            message = f"timed out after {request.timeout:g} s"
+            where = "in its config" if target.call_options.timeout else "with --timeout"
+            message = f"timed out after {request.timeout:g} s; allow more time {where}"
             failure = TargetError(message, transient=target.cacheable)
         else:  # a new one, since a target may raise the same exception many times
             failure = TargetError(explain(error))

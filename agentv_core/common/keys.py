@@ -70,7 +70,9 @@ class Keys:
                 else:
                     warn(f"'{key}' is not a key of {self.what} and is ignored")
             elif name in found:
-                raise SuiteError(f"'{key}' repeats '{name}' under another spelling", key)
+                raise SuiteError(
+                    f"'{key}' repeats '{name}' under another spelling; keep one of them", key
+                )
             else:
                 found[name] = value
         return found

@@ -155,7 +155,7 @@ class Context:
         except Exception as error:
             raise NoVerdictError(f"the transform failed: {explain(error)}") from error
         if value is None:
-            raise NoVerdictError("the transform returned nothing")
+            raise NoVerdictError("the transform returned nothing; it must return the new output")
         require_whole(Response(output=value))
         ctx.hold(value)
         return ctx

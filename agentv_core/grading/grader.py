@@ -308,7 +308,10 @@ class Grader(BaseModel):
             scores = self.compute_scores(own)
             scores = await scores if isawaitable(scores) else scores
             if len(scores) != len(own):
-                raise NoVerdictError(f"compute_scores gave {len(scores)} scores, not {len(own)}")
+                raise NoVerdictError(
+                    f"compute_scores gave {len(scores)} scores, not {len(own)}; "
+                    "return one for each output"
+                )
             stamped = [self._stamp.on_score(score) for score in scores]
         except BaseException as error:
             pass_on_stop(error)
@@ -325,14 +328,16 @@ class Grader(BaseModel):
             try:
                 return await asyncio.wait_for(in_thread(partial(self.compute_score, ctx)), limit)
             except TimeoutError:
-                raise NoVerdictError(f"timed out after {limit:g} s") from None
+                raise NoVerdictError(
+                    f"timed out after {limit:g} s; allow more time with --timeout"
+                ) from None
 
 
 def compile_transform(source: object, scope: object) -> Callable[[Context], Any]:
     if callable(source):
         return source
     if not isinstance(source, str) or not source.strip():
-        raise SuiteError("must be an expression or a reference to a file")
+        raise SuiteError("must be an expression, such as output.answer, or a file:// reference")
     compiled: Callable[[Context], Any] = registry.require("transform", source=source, scope=scope)
     return compiled
 

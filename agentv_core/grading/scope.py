@@ -129,7 +129,9 @@ class Scope:
         if not self.describe_only:
             if check.required and not check.weight:
                 raise SuiteError(
-                    "a check of weight 0 never decides, so it cannot be required", "weight"
+                    "a check of weight 0 never decides, so it cannot be required; "
+                    "give it a weight, or remove `required`",
+                    "weight",
                 )
             check.require_runnable(self)
         return check
@@ -201,7 +203,7 @@ class Scope:
             slip = nearest("type", [str(key) for key in spec])
             if slip and slip != "type":
                 raise SuiteError(f"unknown key '{slip}' in a check; did you mean 'type'?", slip)
-            raise SuiteError("a check needs a 'type'")
+            raise SuiteError("a check needs a 'type', such as `type: contains`")
         negated = written[:4].lower() in ("not-", "not_") and (
             registry.has("graders", written[4:]) or not registry.has("graders", written)
         )
@@ -244,7 +246,7 @@ class Scope:
         for name in groups and groups & fields.keys():
             if not getattr(check, name):
                 key = next(key for key in spec if _keys_of(cls).names.get(snake(key)) == name)
-                raise SuiteError("an empty set checks nothing", key)
+                raise SuiteError("an empty set checks nothing; add checks to it, or remove it", key)
         check.__dict__.update(_written=tuple(fields), _templates=templates)
         return check
 
@@ -283,7 +285,9 @@ def _build_members(specs: object, info: ValidationInfo) -> list[Grader]:
     for index, check in enumerate(members):
         if check.compares:
             raise SuiteError(
-                f"'{check.kind}' compares a test's outputs, so no set can hold it", index
+                f"'{check.kind}' compares a test's outputs, so no set can hold it; "
+                "put it directly under the test's `assert`",
+                index,
             )
     return members
 

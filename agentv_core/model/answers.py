@@ -28,10 +28,13 @@ def require_whole(reply: Response) -> None:
     if isinstance(output, NoVerdictError):
         raise NoVerdictError(str(output))
     if output is None:
-        raise NoVerdictError("the output is None")
+        raise NoVerdictError("the output is None; the target must return text or JSON data")
     if isinstance(output, type) or not (is_dataclass(output) or hasattr(output, "tolist")):
         kind = type(output).__name__
-        raise NoVerdictError(f"the output is of type {kind}, which is neither text nor data")
+        raise NoVerdictError(
+            f"the output is of type {kind}, which is neither text nor data; "
+            "return a string, or data that JSON can hold"
+        )
 
 
 def _is_refusal(reply: Response) -> bool:
@@ -50,7 +53,10 @@ def require_answer(reply: Response, *, blocked_is_one: bool = False) -> Response
     answer = reply.answer
     if not answer or answer.isspace():
         if reply.is_cut_off:
-            raise NoVerdictError("it reached the token limit before it gave any answer")
+            raise NoVerdictError(
+                "it reached the token limit before it gave any answer; "
+                "raise `max_tokens` in its config"
+            )
         if reply.ending == "calls":
             raise NoVerdictError("it stopped to call a tool, but the reply holds no call")
         if answer != reply.output:

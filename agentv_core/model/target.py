@@ -258,7 +258,10 @@ class Target(ABC):
 
 class _Provided(Target):
     async def call(self, request: Request) -> Response:
-        raise TargetError("the test has no output of its own, and there is no target to ask")
+        raise TargetError(
+            "the test has no output of its own, and there is no target to ask; "
+            "name one under `providers`, or with --target"
+        )
 
 
 PROVIDED = _Provided("provided")

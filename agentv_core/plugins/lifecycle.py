@@ -21,7 +21,10 @@ async def enter(stack: AsyncExitStack, manager: Any) -> Any:
     if hasattr(manager, "__aenter__"):
         return await stack.enter_async_context(manager)
     if not hasattr(manager, "__enter__"):
-        raise AgentVError(f"a context manager or a generator is needed, not {manager!r}")
+        raise AgentVError(
+            "an `around` hook must yield once or return a context manager, but it returned "
+            f"{manager!r}"
+        )
     return stack.enter_context(manager)
 
 

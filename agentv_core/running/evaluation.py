@@ -108,7 +108,10 @@ class Evaluation:
         for suite in provisional:
             name = suite.name or "the suite"
             if not (around := managers("plan", suite=suite, folder=folder)):
-                raise AgentVError(f"no plugin sets up {name}{registry.broken_note()}")
+                raise AgentVError(
+                    f"{name} is provisional, but no plugin has an agentv_around_plan hook to set "
+                    f"it up{registry.broken_note()}"
+                )
             if failure := await stack.enter_async_context(stage(name, around, self._stop)):
                 raise AgentVError(failure)
         if provisional:

@@ -71,5 +71,8 @@ class Group:
         same_prompt = case.prompt.make or redact(case.prompt.text) == row.prompt
         if not same_prompt or redact(storable_fields(dict(case.test.vars))) != row.vars:
             if self._replays:
-                raise NoVerdictError("what it asks has changed since the run; run it again")
+                raise NoVerdictError(
+                    "its prompt or its vars have changed since the run; "
+                    "get a new answer with `agentv eval`"
+                )
             case.stored = case.begun = None

@@ -130,7 +130,9 @@ def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) ->
                     found.unjudged = _no_judge(suite, name, check)
     if final and not found.total:
         why = (
-            f"the selection matches none of the {everything:,} cases" if everything else "no tests"
+            f"the selection matches none of the {everything:,} cases; check the filters"
+            if everything
+            else "there are no tests"
         )
         raise SuiteError(f"nothing to run: {why}")
     return found

@@ -369,4 +369,7 @@ def open_run(source: str | os.PathLike[str] | Run | None = None) -> Run:
         for entry in group:
             if (loader := entry.value()).claims(path):
                 return Run(path, loader)
-    raise Run.NotResultsError(f"{path} holds no results in a known format{registry.broken_note()}")
+    raise Run.NotResultsError(
+        f"{path} holds no results in a known format; "
+        f"name a run folder or a file of results{registry.broken_note()}"
+    )

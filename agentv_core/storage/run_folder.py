@@ -54,7 +54,7 @@ def why_kept(folder: Path, reports: Collection[str]) -> str | None:
 def delete(folder: Path, reports: Collection[str]) -> None:
     """Delete a run's files by their names, so that nothing else can go with them."""
     if not (lock := _lock(folder)):
-        raise AgentVError(f"another run is writing to {folder}")
+        raise AgentVError(f"another run is writing to {folder}; wait for it to end")
     try:
         for name in (*reports, *(f"{name}.new" for name in PARTS), *reversed(PARTS)):
             (folder / name).unlink(missing_ok=True)
@@ -72,7 +72,9 @@ class RunFolder:
         self.results = path / RESULTS
         path.mkdir(parents=True, exist_ok=True)
         if not (lock := _lock(path)):
-            raise AgentVError(f"another run is writing to {path}")
+            raise AgentVError(
+                f"another run is writing to {path}; wait for it to end, or give another --run-dir"
+            )
         self._lock = lock
         if objection := self._objection(resume):
             self._lock.release()

@@ -41,14 +41,19 @@ def _load(source: Path | Mapping[str, Any], options: LoadOptions) -> Suite:
         for loader in _loaders("suite.yaml"):
             if suite := loader.load_data(source, options):
                 return suite
-        raise SuiteError("no loader reads this mapping")
+        raise SuiteError(
+            "no loader reads this mapping as a suite; a suite needs a key such as 'tests'"
+        )
     track_file(source)
     for loader in _loaders(source.name):
         if suite := loader.load(source, options):
             suite.path = suite.path or source
             suite.name = suite.name or source.as_posix()
             return suite
-    raise SuiteError(f"{source} is not a kind of suite that we can read{registry.broken_note()}")
+    raise SuiteError(
+        f"{source} is not a kind of suite that agentv can read; name a YAML or JSON file with "
+        f"'tests', or see `agentv plugins` for the other kinds{registry.broken_note()}"
+    )
 
 
 def _tell_apart(targets: Sequence[Target]) -> None:

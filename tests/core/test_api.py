@@ -111,10 +111,10 @@ def test_a_target_that_hangs_crashes_or_exits_is_an_error():
     run = evaluate(SUITE, target=target, timeout=0.3)
     release.set()
     assert {row.error.removeprefix("target: ") for row in run} == {
-        "timed out after 0.3 s",
+        "timed out after 0.3 s; allow more time with --timeout",
         "SystemExit",
         "ZeroDivisionError: division by zero",
-        "it returned nothing",
+        "it returned nothing; it must return text, or an object with an `output`",
     }
     assert (run.summary.exit_code, run.summary.totals.pass_rate) == (3, None)
 

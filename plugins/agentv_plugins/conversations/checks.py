@@ -79,7 +79,9 @@ class Turn(_Part):
         if self.number is None:
             return ctx
         if self.number > len(ctx.turns):
-            raise NoVerdictError(f"the conversation has no turn {self.number}")
+            raise NoVerdictError(
+                f"the conversation has no turn {self.number}; it ended before that"
+            )
         turn = ctx.turns[self.number - 1]
         chat = turn.prompt.chat
         seen = [chat[place] for place in in_window(chat, self.window_size)]

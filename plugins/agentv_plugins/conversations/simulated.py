@@ -58,7 +58,10 @@ class SimulatedUser:
 
     async def _next(self, ctx: Context, chat: Chat) -> str:
         if (model := self.player or ctx.judge) is None:
-            raise NoVerdictError("no model is set to play the user")
+            raise NoVerdictError(
+                "no model is set to play the user; "
+                "name one as the simulated user's `provider`, or with --grader"
+            )
         player = copy(model)  # so that it is billed apart, even if it is the target's own model
         player.label = f"{model.label} (user)"
         seen = [

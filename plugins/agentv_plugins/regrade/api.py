@@ -28,7 +28,11 @@ async def aregrade(
     earlier = open_run(run)
     sources = _listed(suite) or suites_of(earlier)
     if not sources and any(each.path for each in earlier.summary.suites):
-        warnings.warn("the suite is not at hand, so the stored checks are used", stacklevel=1)
+        warnings.warn(
+            "the suite is not at hand, so the checks stored in the run are used; "
+            "name the suite to use its checks",
+            stacklevel=1,
+        )
     given = LoadOptions(targets=_listed(target), judge=judge, overrides={"embedder": embedder})
     return await regrading(earlier, sources, given, options).run()
 

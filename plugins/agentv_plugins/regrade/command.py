@@ -52,7 +52,9 @@ def command(
         if named := [*suites, *config] or suites_of(run):
             click.echo(f"Grading with {', '.join(named)}", err=True)
         else:
-            click.echo("The suite is not at hand, so the stored checks are used", err=True)
+            click.echo(
+                "The suite is not at hand, so the checks stored in the run are used", err=True
+            )
         given = LoadOptions(judge=judge, overrides=overrides, warn=warn)
         evaluation = regrading(run, named, given, run_options(flags))
     run_and_exit(evaluation, partial(remember, flags={**saved_flags(run), "suites": named}), labels)

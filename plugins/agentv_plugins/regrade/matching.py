@@ -57,7 +57,10 @@ class MatchedSuites:
             loading = replace(loading, targets=targets)
         suites = [self._aimed(suite) for suite in load_suites(self._sources, loading)]
         if "judge" in replaced and not loading.judge and any(suite.judge for suite in suites):
-            loading.warn("the run was given another judge than the one that grades it now")
+            loading.warn(
+                "the run was given another judge than the suite's, which grades it now; "
+                "give --grader to use the same one again"
+            )
         if any(suite.provisional for suite in suites):
             self._unmatched = suites  # their tests are known once the run begins
         else:

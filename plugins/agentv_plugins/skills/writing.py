@@ -66,7 +66,10 @@ class _Export:
 
     def _add(self, number: int, name: str, test: Test, prompt: Prompt) -> None:
         if prompt.make:
-            raise SuiteError(f"{name} has a prompt that only its function can make")
+            raise SuiteError(
+                f"{name} has a prompt that only its function can make, and evals.json holds only "
+                "text; write the prompt as text"
+            )
         if not prompt.text.strip():
             raise SuiteError(f"{name} has no prompt text")
         if any(m["role"] != "user" and m.get("content") for m in prompt.chat):
@@ -195,10 +198,16 @@ def trigger_sets(files: dict[str, dict[str, Any]]) -> dict[str, list[dict[str, A
             if (label := item.get("should_trigger")) is None:
                 continue
             if queries.setdefault(item["prompt"], label) != label:
-                raise SuiteError(f"eval {item['id']} repeats a prompt with the opposite label")
+                raise SuiteError(
+                    f"eval {item['id']} repeats a prompt with the opposite label; "
+                    "keep one of the two"
+                )
         if queries:
             labelled = [{"query": text, "should_trigger": label} for text, label in queries.items()]
             sets[name.removesuffix("evals.json") + "triggers.json"] = labelled
     if not sets:
-        raise SuiteError("no test says whether a skill should trigger, so there is no trigger set")
+        raise SuiteError(
+            "no test says whether a skill should trigger, so there is no trigger set; "
+            "add a `skill-trigger` check, or leave out --triggers"
+        )
     return sets

@@ -38,7 +38,7 @@ _READ |= _BESIDE_TEXT - {"trace", "is_refusal"}
 def from_result(result: Any) -> Response:
     """An object with `output` or `error` is Promptfoo's envelope. All else is the output itself."""
     if result is None:
-        raise TargetError("it returned nothing")
+        raise TargetError("it returned nothing; it must return text, or an object with an `output`")
     if not isinstance(result, dict):
         return from_output(result)
     if not result:  # what JSON makes of JavaScript's `{output: undefined}`

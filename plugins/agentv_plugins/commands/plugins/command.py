@@ -87,7 +87,7 @@ def new_command(name: str) -> None:
     if registry.has("graders", kind):
         raise AgentVError(f"the type '{kind}' exists already; choose another name")
     if folder.exists() and any(folder.iterdir()):
-        raise AgentVError(f"{folder} exists already")
+        raise AgentVError(f"{folder} exists already; choose another name, or move it away")
     # The prefix keeps the package from taking the name of another, such as `json`.
     distribution = f"agentv-{kind}"
     title = "".join(word.capitalize() for word in kind.split("-"))

@@ -24,7 +24,7 @@ def _span(_ctx: click.Context, _param: click.Parameter, text: str | None) -> ran
         return None
     start, colon, stop = text.partition(":")
     if not colon or not (start + stop).isdecimal():
-        raise click.BadParameter("should be START:END, counting from 0")
+        raise click.BadParameter("should be START:END, counting from 0, such as 0:10")
     return range(int(start or 0), int(stop or 10**12))
 
 

@@ -66,7 +66,7 @@ async def connect(where: str) -> AsyncIterator[Any]:
         address: Any = where
         if not where or where.isdecimal():
             if where and not int(where):
-                raise AgentVError("dask needs at least one worker")
+                raise AgentVError("dask needs at least one worker; write a number such as dask:4")
             stack.enter_context(dask.config.set(_QUIET))
             cluster = LocalCluster(  # type: ignore[no-untyped-call]
                 n_workers=int(where) if where else os.cpu_count(),
@@ -94,7 +94,10 @@ async def workers(client: Any) -> list[str]:
         if addresses := await client.nthreads():
             return sorted(addresses)
         await asyncio.sleep(0.1)
-    raise AgentVError(f"the Dask scheduler has had no worker for {PATIENCE} s")
+    raise AgentVError(
+        f"the Dask scheduler has had no worker for {PATIENCE} s; "
+        "start one with `dask worker ADDRESS`"
+    )
 
 
 async def require_able(client: Any, work: Work) -> None:

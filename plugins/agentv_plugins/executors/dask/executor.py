@@ -26,7 +26,10 @@ class DaskExecutor(Executor):
     def __init__(self, argument: str = "") -> None:
         super().__init__(argument)
         if find_spec("distributed") is None:
-            raise AgentVError("the dask executor needs the `dask` extra: pip install '.[dask]'")
+            raise AgentVError(
+                "the dask executor needs the `dask` extra; "
+                "install agentv again with it, as in pip install '/path/to/agentv[dask]'"
+            )
 
     @asynccontextmanager
     async def open(self, work: Work) -> AsyncIterator[None]:
@@ -66,7 +69,10 @@ def _packed(what: str, value: object) -> bytes:
     try:
         packed: bytes = cloudpickle.dumps(value)
     except Exception as error:
-        raise AgentVError(f"{what} cannot be sent to a worker: {explain(error)}") from None
+        raise AgentVError(
+            f"{what} cannot be sent to a worker: {explain(error)}; "
+            "define it in a file that the suite names, or run without --executor"
+        ) from None
     return packed
 
 

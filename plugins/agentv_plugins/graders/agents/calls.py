@@ -66,7 +66,7 @@ class Counted(Named):
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         if self.max is not None and (self.min or 0) > self.max:
-            raise ValueError("`min` is above `max`")
+            raise ValueError("`min` is above `max`, so the check could never pass")
         return self
 
 
@@ -74,7 +74,9 @@ def needs_a_name(named: Named) -> None:
     if not (named.name or named.pattern):
         raise ValueError("needs a `name` or a `pattern`")
     if "," in named.label:
-        raise ValueError(f"'{named.label}' must be one name, without commas")
+        raise ValueError(
+            f"'{named.label}' must be one name, without commas; write several as a list"
+        )
 
 
 class Used(OnCalls):

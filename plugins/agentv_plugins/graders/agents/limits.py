@@ -29,7 +29,9 @@ Limit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 def _reported(value: T | None, what: str) -> T:
     if value is None:
-        raise NoVerdictError(f"the target did not report {what}")
+        raise NoVerdictError(
+            f"the target did not report {what}; have it report that, or remove this check"
+        )
     return value
 
 

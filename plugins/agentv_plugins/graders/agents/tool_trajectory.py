@@ -42,7 +42,10 @@ class Expected(Options):
         if call.tool != self.tool or not isinstance(wanted, dict) or how == "ignore":
             return call.tool == self.tool
         if call.input is None and wanted:
-            raise NoVerdictError(f"the target did not report the arguments of {call.tool}")
+            raise NoVerdictError(
+                f"the target did not report the arguments of {call.tool}; "
+                "have it report them, or remove `args`"
+            )
         if not isinstance(given := parsed_arguments(call.input) or {}, dict):
             return False
         if isinstance(how, list):
@@ -54,7 +57,10 @@ class Expected(Options):
     def in_time(self, call: ToolCall) -> Iterator[tuple[str, bool, str]]:
         if (limit := self.max_duration_ms) is not None:
             if (took := call.duration_ms) is None:
-                raise NoVerdictError(f"the target did not report how long {self.tool} took")
+                raise NoVerdictError(
+                    f"the target did not report how long {self.tool} took; "
+                    "have it report that, or remove `max_duration_ms`"
+                )
             yield f"{self.tool} within {to_text(limit)}ms", took <= limit, f"took {took:g}ms"
 
     def __str__(self) -> str:

@@ -141,7 +141,9 @@ class ToolArgsMatch(OnCalls):
         if not given:
             return verdict(False, seen("called", [call.tool for call in calls]))
         if None in given and self.value.expected:
-            raise NoVerdictError(f"the target did not report the arguments of {label}")
+            raise NoVerdictError(
+                f"the target did not report the arguments of {label}, so they cannot be checked"
+            )
         return verdict(False, clip(f"it called {label} with {', '.join(map(to_json, given))}"))
 
     def describe(self) -> str:
@@ -191,7 +193,10 @@ class StepCount(OnCalls):
         rule = self.value
         wanted = {rule.type} if isinstance(rule.type, str) else set(rule.type or ())
         if "message" in wanted and ctx.response.messages is None:
-            raise NoVerdictError("the target did not report its messages")
+            raise NoVerdictError(
+                "the target did not report its messages, so its steps cannot be counted; "
+                "have it return a transcript"
+            )
         count = sum(
             bool(not wanted or wanted & kinds) and any(fits(name, rule.label) for name in names)
             for kinds, names in _steps_taken(ctx)

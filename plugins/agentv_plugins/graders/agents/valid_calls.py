@@ -39,7 +39,10 @@ class ValidToolCalls(Grader):
         target = ctx.target
         given = [target.config.get(key) for key in ("tools", "functions")]
         if not (schemas := dict(_declared(given, target.base_dir))):
-            raise NoVerdictError("the provider's config has no `tools` or `functions`")
+            raise NoVerdictError(
+                "the provider's config has no `tools` or `functions`; "
+                "list them there, so that the calls can be checked against them"
+            )
         if not (calls := calls_of(ctx) or tool_calls_in([ctx.value])):
             return unless("it called no tool")
         for call in calls:

@@ -39,7 +39,11 @@ class SelectBest(Judged, Contest):
     def require_runnable(self, scope: Scope) -> None:
         super().require_runnable(scope)
         if shows_output(self.templates.get("value", self._unfilled), scope.variables or ()):
-            raise SuiteError("cannot print one output, as it is asked of several", "value")
+            raise SuiteError(
+                "cannot use {{ output }}, since this check compares several outputs; "
+                "say only what makes one better",
+                "value",
+            )
 
     async def compute_scores(self, contexts: Sequence[Context]) -> list[SubScore]:
         self.require_rivals(contexts)

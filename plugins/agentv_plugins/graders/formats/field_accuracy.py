@@ -143,16 +143,22 @@ class FieldAccuracy(Grader):
         if self.value and rule.path in self.value:
             return self.value[rule.path]
         if reference is None:
-            raise NoVerdictError(f"{rule.path}: the test has no JSON `expected_output` to compare")
+            raise NoVerdictError(
+                f"{rule.path}: the test has no JSON `expected_output` to compare; "
+                "add one, or give the field a `value`"
+            )
         if (expected := at_path(reference, rule.path)) is ABSENT and rule.required:
-            raise NoVerdictError(f"`expected_output` has no field '{rule.path}'")
+            raise NoVerdictError(
+                f"`expected_output` has no field '{rule.path}'; "
+                "add it there, or give the field a `value`"
+            )
         return expected
 
     def compute_score(self, ctx: Context) -> SubScore:
         reference, data = _data_in(_answer_in(ctx.expected_output)), _data_in(ctx.value)
         wanted = [(rule, self._expected(rule, reference)) for rule in self._rules]
         if all(expected is ABSENT for _, expected in wanted):
-            raise NoVerdictError("`expected_output` has none of the fields")
+            raise NoVerdictError("`expected_output` has none of the fields; check their paths")
         results = []
         for rule, expected in wanted:
             actual = at_path(data, rule.path)

@@ -123,7 +123,10 @@ class _Html(Grader):
     @classmethod
     def _is_empty(cls, value: object) -> object:
         if value and value is not True:
-            raise ValueError("would not be looked for; add a `contains` or `regex` check for it")
+            raise ValueError(
+                "would not be looked for, as this check takes no value; "
+                "add a `contains` or `regex` check for it"
+            )
         return value
 
 

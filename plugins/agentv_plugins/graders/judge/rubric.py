@@ -114,7 +114,10 @@ class Rubric(Judged):
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
         if self._items and not any(item.decides for item in self._items):
-            raise SuiteError("every criterion has a weight of 0, so the rubric could never fail")
+            raise SuiteError(
+                "every criterion has a weight of 0, so the rubric could never fail; "
+                "give at least one a weight"
+            )
         return self
 
     def own_prompts(self) -> dict[str, Any]:

@@ -36,7 +36,9 @@ def agentv_build_grader(spec: dict[str, Any], scope: Scope) -> Grader | None:
         return None
     measure, k = written[1].lower(), int(written[2])
     if spec.get("k", k) != k:
-        raise SuiteError(f"differs from the {k} in '{written[0]}'", "k")
+        raise SuiteError(
+            f"differs from the {k} in '{written[0]}'; remove `k`, or make them the same", "k"
+        )
     name = f"{'not-' if spec.get('negate') else ''}{measure}@{k}"
     label = {} if spec.get("metric") else {"name": name}
     return scope.grader({**label, **spec, "type": f"{measure}@k", "k": k})

@@ -178,5 +178,8 @@ class OnContext(ByParts, ReadsContext):
         reply = asker.ctx.response
         texts = [*map(text_of, await self.retrieved(asker.ctx, reply.turns or [reply]))]
         if not any(texts):
-            raise NoVerdictError("the context holds no text, so there is nothing to judge by")
+            raise NoVerdictError(
+                "the context holds no text, so there is nothing to judge by; "
+                "check that the search finds passages, and that each has a `text`"
+            )
         return texts

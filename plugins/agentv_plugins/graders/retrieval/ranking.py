@@ -38,7 +38,7 @@ def _grades(written: Any) -> dict[str, Any]:
     if not isinstance(written, dict):
         written = dict.fromkeys(map(_id, written if isinstance(written, list) else [written]), 1)
     if not (grades := {_id(name): grade for name, grade in written.items() if grade != 0}):
-        raise ValueError("names no relevant document")
+        raise ValueError("names no relevant document; list the ids that the search should find")
     return grades
 
 
@@ -89,7 +89,10 @@ class Ranked(ReadsContext):
 
 def _found_id(passage: Any) -> str:
     if (name := id_of(passage)) is None:
-        raise NoVerdictError(f"a retrieved passage has no `id`: {clip(to_json(passage), 80)}")
+        raise NoVerdictError(
+            "a retrieved passage has no `id`; have the target return one with each passage. "
+            f"It gave {clip(to_json(passage), 80)}"
+        )
     try:
         return _id(name)
     except ValueError as error:

@@ -50,7 +50,10 @@ def with_file_items(cls: type[Grader], spec: dict[str, Any], scope: Scope) -> Gr
                 continue
             file = Reference.parse(scope.render(item), scope.base_dir)
             if file.is_code:
-                raise SuiteError("a script must give the whole list; make it the `value`")
+                raise SuiteError(
+                    "a script cannot be one item of a list; "
+                    "have it return the whole list, and make it the `value`"
+                )
             content = read_value(file.path)
         except SuiteError as error:
             raise error.under("value", index) from None

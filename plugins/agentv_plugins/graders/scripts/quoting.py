@@ -74,7 +74,10 @@ def _refuse_blank_search(marked: str) -> None:
     if f":{_MARK}" in marked and "vars" not in marked:
         searches = len(_BLANK_SEARCH.findall(marked))
         if searches and searches == len(re.findall(_BLANK, marked)):
-            raise SuiteError("looks for a var that is empty, so it would match every output")
+            raise SuiteError(
+                "looks for a var that is empty, so it would match every output; "
+                "give the var a value in this test"
+            )
 
 
 def _place(token: re.Match[str], before: str, python: bool) -> str:

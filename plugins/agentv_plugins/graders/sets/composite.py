@@ -80,7 +80,10 @@ class Composite(GroupGrader):
             raise SuiteError("cannot run a `path` or a `prompt`; use an assert-set", "aggregator")
         for check, weight in zip(self.checks, self._weights, strict=True):
             if check.required and not weight:
-                raise SuiteError("a member of weight 0 never decides, so it cannot be required")
+                raise SuiteError(
+                    "a member of weight 0 never decides, so it cannot be required; "
+                    "give it a weight, or remove `required`"
+                )
 
     @property
     def members(self) -> Sequence[Grader]:

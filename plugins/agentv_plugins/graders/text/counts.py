@@ -22,7 +22,7 @@ class Bounds(Options):
         if self.min is None and self.max is None:
             raise ValueError("needs a `min` or a `max`")
         if self.max is not None and (self.min or 0) > self.max:
-            raise ValueError("`min` is above `max`")
+            raise ValueError("`min` is above `max`, so the check could never pass")
         return self
 
 

@@ -16,7 +16,7 @@ from agentv_core import Scope, SubScore, to_text
 from agentv_plugins.toolkit.checks import as_written
 from agentv_plugins.toolkit.data.values import printed
 
-EMPTY = "is empty, so it would match every output"
+EMPTY = "is empty, so it would match every output; give the text to look for"
 
 
 def needle(value: object) -> str:

@@ -140,7 +140,9 @@ class Draft:
         refuse_unsupported({"redteam": edited.get("redteam")})
         for key in ("providerPromptMap", "nunjucksFilters"):
             if edited.get(key):
-                raise SuiteError("agentv does not support setting this in beforeAll", key)
+                raise SuiteError(
+                    "agentv does not support setting this in beforeAll; write it in the suite", key
+                )
         document.root = root = {**document.root, "scenarios": after["scenarios"], "tests": []}
         if not (edited.get("tests") or "tests" in self._document.root):
             del root["tests"]

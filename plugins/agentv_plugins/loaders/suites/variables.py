@@ -106,13 +106,18 @@ class Variables:
         if not origin.line:
             return
         if source.is_code:
-            raise SuiteError("a row of data cannot run code; use defaultTest")
+            raise SuiteError(
+                "a row of data cannot run code; set this var in the suite's defaultTest"
+            )
         path = source.path.resolve()
         roots = [
             root for root in (self.base_dir.resolve(), Path.cwd()) if path.is_relative_to(root)
         ]
         if not roots or any(part.startswith(".") for part in path.relative_to(roots[0]).parts):
-            raise SuiteError("a row of data cannot read hidden or outside files; use defaultTest")
+            raise SuiteError(
+                "a row of data cannot read hidden or outside files; move the file into the "
+                "suite's folder, or set this var in the suite's defaultTest"
+            )
 
     def _find(self, name: str, origin: Origin) -> list[Path]:
         try:
@@ -140,7 +145,11 @@ class Variables:
             return (written,)
         if prod(map(len, choices.values())) > MAX_COMBINATIONS:
             limit = f"{MAX_COMBINATIONS:,} tests"
-            raise SuiteError(f"these lists make more than the limit of {limit}", "vars")
+            raise SuiteError(
+                f"these lists make more than the limit of {limit}, as each item of a list var "
+                "makes a test; to pass a list whole, set `options.disableVarExpansion`",
+                "vars",
+            )
         return self._each(layers, choices)
 
     def _multiplies(self, name: str, items: list[Any], layers: Layers) -> bool:
@@ -233,7 +242,7 @@ class Variables:
                 code = code.placed(self.base_dir, self.env).require()
                 made = run_sync(code.call(args, code.time_limit))
             if not isinstance(made, dict):
-                raise SuiteError("must return an object")
+                raise SuiteError("must return an object that holds the vars")
         except (SuiteError, NoVerdictError) as error:
             raise SuiteError(str(error), "options", "transform_vars") from None
         self._keep(key, made)

@@ -54,7 +54,7 @@ def make_plan(folder: Path, agent: object, judge: object, warn: Callable[[str], 
         tests = list((suite := load_evals(file, options)).tests)
         items = [read_eval(each) for each in file.evals]
         if len({test.id for test in tests}) < len(tests):
-            raise SuiteError(f"{shown(file.path)}: two evals have the same id")
+            raise SuiteError(f"{shown(file.path)}: two evals have the same id; give each its own")
         judged, triggers = [], []
         unlabelled = [{k: v for k, v in item.items() if k != "should_trigger"} for item in items]
         plain = load_evals(replace(file, evals=unlabelled), replace(options, warn=lambda _: None))

@@ -160,11 +160,14 @@ def _printed(done: Finished) -> str:
 
 def _read(answer: Path) -> str:
     if not answer.is_file():
-        raise TargetError("the command did not write {OUTPUT_FILE}")
+        raise TargetError(
+            "the command did not write {OUTPUT_FILE}; "
+            "write the answer there, or remove the placeholder to use what it prints"
+        )
     if answer.stat().st_size > MAX_STDOUT:
         raise TargetError(f"{{OUTPUT_FILE}} is larger than the limit of {MAX_STDOUT:,} bytes")
     if not (text := answer.read_text(encoding="utf-8-sig", errors="replace")).strip():
-        raise TargetError("the command left {OUTPUT_FILE} empty")
+        raise TargetError("the command left {OUTPUT_FILE} empty; it must write its answer there")
     return text
 
 

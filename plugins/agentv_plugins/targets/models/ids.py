@@ -135,7 +135,10 @@ def _of_scheme(name: str, vendor: str, rest: str, model: str, api_format: str) -
     if not (rest := rest.strip() or model):
         raise SuiteError(f"the provider '{name}' names no model; write {name.rstrip(':')}:MODEL")
     if model and model != rest and vendor != "azure":  # there the id names a deployment
-        raise SuiteError(f"the provider '{name}' and its `model: {model}` name different models")
+        raise SuiteError(
+            f"the provider '{name}' and its `model: {model}` name different models; "
+            "keep one of them"
+        )
     if api_format and kind in ("", "chat"):
         kind = api_format
     if kind == "responses":

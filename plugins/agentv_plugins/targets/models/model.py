@@ -150,7 +150,9 @@ class Model(Target):
 
     async def _chat(self, request: Request, plan: _Plan) -> Response:
         if plan.route.kind == "embedding":
-            raise TargetError("this is an embedding model, which cannot answer a prompt")
+            raise TargetError(
+                "this is an embedding model, which cannot answer a prompt; name a chat model"
+            )
         own = plan.delivery.settings.get("response_format")
         if own and own.get("type") == "json_schema":
             reply = await self._ask(request, plan, show_thinking=False)

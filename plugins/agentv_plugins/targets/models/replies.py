@@ -116,7 +116,11 @@ async def read(exchange: Exchange, parsed: Any, *, show_thinking: bool) -> Respo
     if ending == "limit":
         reply.finish_reason = "length"
         if not text.strip():
-            raise _no_answer(reply, "it reached the token limit before it gave any answer")
+            raise _no_answer(
+                reply,
+                "it reached the token limit before it gave any answer; "
+                "raise `max_tokens` in its config",
+            )
     elif ending == "calls" and not reply.tool_calls and _lost_calls(exchange.body):
         raise _no_answer(reply, "it stopped to call a tool, but the reply holds no call")
     elif ending in ("broken", "unknown"):

@@ -47,7 +47,10 @@ class Auth(Section):
 
     def _secret(self, key: str, names: Names) -> str:
         if not (value := plain_text(getattr(self, key), names).strip()):
-            raise TargetError(f"the `{key}` of its `auth` is empty")
+            raise TargetError(
+                f"the `{key}` of its `auth` is empty; "
+                "give it a value, or set the variable that it names"
+            )
         conceal({"token": value})
         return value
 

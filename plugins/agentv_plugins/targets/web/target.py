@@ -102,7 +102,11 @@ class Http(Target):
                 raise SuiteError(f"cannot be given together with `{one}`", "config", other)
         sent = [value for key, value in self.config.items() if "session" not in key]
         if self._sessions and not ("transform_request" in self._code or "sessionId" in str(sent)):
-            raise SuiteError("its id is never sent; print `{{ sessionId }}`", "config", "session")
+            raise SuiteError(
+                "its id is never sent; put `{{ sessionId }}` in the URL, a header or the body",
+                "config",
+                "session",
+            )
         self._printed |= self._template.printed()
         tools: dict[str, Any] = {k: settings[k] for k in ("tools", "tool_choice") if k in settings}
         self._own: dict[str, Any] = (
@@ -235,7 +239,9 @@ class Http(Target):
         if transform := self._code.get("transform_request"):
             context = {**context_of(request), "vars": variables}
             if (asked := await transform(prompt.text, variables, context)) is None:
-                raise TargetError("transform_request returned nothing")
+                raise TargetError(
+                    "transform_request returned nothing; it must return the body to send"
+                )
             names["prompt"], overlay = to_text(asked), asked if isinstance(asked, dict) else None
         outgoing = self._template.fill(names, asked, overlay)
         if self._multipart:

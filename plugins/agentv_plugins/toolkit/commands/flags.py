@@ -42,7 +42,7 @@ def pairs(
 ) -> list[tuple[str, str]]:
     for pair in given:
         if "=" not in pair:
-            raise click.BadParameter(f"'{pair}' should be KEY=VALUE")
+            raise click.BadParameter(f"'{pair}' should be KEY=VALUE, such as language=French")
     return [pair.partition("=")[::2] for pair in given]
 
 

@@ -61,7 +61,7 @@ def _one_or_many(spec: Any, build: ValidatorFunctionWrapHandler) -> Any:
     if not isinstance(spec, list):
         return build(for_kind(spec, "text"))
     if not spec:
-        raise SuiteError("names no judge")
+        raise SuiteError("names no judge; list at least one, or remove the key")
     return [build(for_kind(each, "text")) for each in spec]
 
 

@@ -191,7 +191,9 @@ def _read_prompt(written: Any, scope: Scope, shows: str | None) -> str | Chat:
     shows_case = shows_work or shows_output(written, scope.variables or ())
     if shows is not None and not (shows in mentioned(written) if shows else shows_case):
         name = "{{ " + (shows or "output") + " }}"
-        raise SuiteError(f"never prints {name}, so the judge could not see what it grades")
+        raise SuiteError(
+            f"never prints {name}, so the judge could not see what it grades; add it to the prompt"
+        )
     prompt: str | Chat = written
     return prompt
 

@@ -51,7 +51,7 @@ def _executable(node: str) -> str:
 
 
 def _missing(need: Need) -> str:
-    return f"{need.what}, so it needs Node, and there is no `node` on the PATH"
+    return f"{need.what}, so it needs Node, and there is no `node` on the PATH; install it"
 
 
 def chosen(need: Need | None, env: Mapping[str, str]) -> TypeGuard[Need]:

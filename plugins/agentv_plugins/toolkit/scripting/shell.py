@@ -104,7 +104,10 @@ def require_program(
         if program := _PROGRAM.match(line):
             asked = f"command -v {program[1]}"
             if (await run_command(asked, cwd=cwd, timeout=30, env=env)).exit_code:
-                raise NoVerdictError(f"the program `{program[1]}` does not exist on the PATH")
+                raise NoVerdictError(
+                    f"the program `{program[1]}` does not exist on the PATH; "
+                    "install it, or give its full path"
+                )
 
     if is_trial() and cwd.is_dir():
         try_once((command_text(command), cwd), "", look)

@@ -111,7 +111,9 @@ class _Table:
         names = []
         for name in self.names:
             if name and seen[name] and not name.lower().startswith("__expected"):
-                raise PlacedError(f"{self.place}:{line}: two columns are named '{name}'")
+                raise PlacedError(
+                    f"{self.place}:{line}: two columns are named '{name}'; rename one"
+                )
             names.append(f"{name}:{seen[name]}" if name and seen[name] else name)
             seen[name] += 1
         return names

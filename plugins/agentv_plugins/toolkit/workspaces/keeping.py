@@ -62,7 +62,10 @@ def restore(folder: Path, kept: Mapping[str, Any], inputs: Sequence[Attachment])
     opened, given = OPEN[folder], {digest(file.path): file.path for file in inputs}
     stage(folder, {name: given[key] for name, key in kept["inputs"].items() if key in given})
     if _start(opened) != kept["start"]:
-        raise NoVerdictError("the workspace does not start as it did in the run")
+        raise NoVerdictError(
+            "the workspace does not start as it did in the run, since its template or its setup "
+            "gives other files now; run `agentv eval` again"
+        )
     for name, entry in kept["files"].items():
         if "omitted" in entry:
             raise NoVerdictError(f"the run did not keep {name}: {entry['omitted']}")

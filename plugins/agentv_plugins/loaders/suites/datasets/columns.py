@@ -36,7 +36,9 @@ def _decimal(text: str) -> float | str:
     """Thresholds are typed as `0.5`, `0,5` or `50%`. Other text is left for validation to name."""
     plain = text.strip()
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", plain):
-        raise SuiteError(f"'{plain}' may be a decimal or a thousand; write it without the comma")
+        raise SuiteError(
+            f"'{plain}' could be a decimal or a number in the thousands; write it without the comma"
+        )
     try:
         return float(plain.replace(",", ".").removesuffix("%")) / (100 if "%" in plain else 1)
     except ValueError:

@@ -46,7 +46,10 @@ class Columns:
                 self._groups[part] = {str(v): self._name(v, part) for v in listed(value)}
         output, expected = (self._parts.get(part) for part in ("output", "expected_output"))
         if output and expected and plain(output) == plain(expected):
-            raise SuiteError("is also the 'output', so it would always match", "expected_output")
+            raise SuiteError(
+                "is also the 'output', so it would always match; name another column",
+                "expected_output",
+            )
 
     def _name(self, written: Any, *keys: str) -> str:
         if is_blank(written) or isinstance(written, (dict, list)):

@@ -60,7 +60,10 @@ class Sources:
             elif isinstance(item, str) or (isinstance(item, dict) and "path" in item):
                 with here.blamed():
                     if depth > MAX_NESTING:
-                        raise SuiteError("test files include each other in a circle")
+                        raise SuiteError(
+                            "test files include each other in a circle; "
+                            "remove one of the references"
+                        )
                     yield from self._referenced(item, base_dir or self.base_dir, depth + 1)
             elif item is not None:
                 yield item, here

@@ -251,7 +251,11 @@ def without_overridden(checks: list[Grader], earlier: list[Grader]) -> list[Grad
     for index, check in enumerate(checks):
         for skill, triggers in _labels(check):
             if said.setdefault(skill, triggers) != triggers:
-                raise SuiteError(f"the skill '{skill}' must both trigger and not trigger", index)
+                raise SuiteError(
+                    f"the skill '{skill}' must both trigger and not trigger; "
+                    "remove one of the two checks",
+                    index,
+                )
     taken = {(skill, not on) for c in earlier for skill, on in _labels(c)} if said else set()
     if not taken:
         return checks

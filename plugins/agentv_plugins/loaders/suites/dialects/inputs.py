@@ -24,7 +24,7 @@ def as_messages(value: Any) -> list[dict[str, Any]]:
         return list(value)
     if isinstance(value, list) and any(map(is_message, value)):
         index = next(i for i, item in enumerate(value) if not is_message(item))
-        raise SuiteError("a message needs a 'role'", index)
+        raise SuiteError("a message needs a 'role', such as user or assistant", index)
     return [value if is_message(value) else {"role": "user", "content": value}]
 
 
@@ -74,7 +74,10 @@ def _attach_all(name: str, message: int, base_dir: Path) -> list[Attachment]:
         if not (folder := next(filter(os.path.isdir, places), None)):
             raise
     if base_dir.resolve().is_relative_to(folder.resolve()):
-        raise SuiteError(f"the folder {name} holds the suite itself, and so its answers")
+        raise SuiteError(
+            f"the folder {name} holds the suite itself, and so its answers; "
+            "put the input files in a folder of their own"
+        )
     files = {inner: path for inner, path in sorted(files_in(folder).items()) if is_file(path)}
     for path in files.values():
         track_file(path)

@@ -110,9 +110,16 @@ def read_layer(
         given["options"] = given.get("options") or {}
         for key in ("providers", "prompts"):
             if given.get(key) == []:
-                raise SuiteError("is empty, so the test would never run", key)
+                raise SuiteError(
+                    "is empty, so the test would never run; list at least one, or remove the key",
+                    key,
+                )
         if execution.get("targets") == []:
-            raise SuiteError("is empty, so the test would never run", "execution", "targets")
+            raise SuiteError(
+                "is empty, so the test would never run; list at least one, or remove the key",
+                "execution",
+                "targets",
+            )
         if given.get("rubrics"):
             rubric = {"type": "rubrics", "criteria": given["rubrics"]}
             checks.insert(0, ([rubric], origin.at("rubrics")))

@@ -143,7 +143,8 @@ class Assignment:
         judges = [test.judge or self._own_judge(target) for target in targets]
         if not any(taken) and not self._document.options.targets:  # or the user left them out
             raise SuiteError(
-                "none of its providers takes any of its prompts, so it would never run"
+                "none of its providers takes any of its prompts, so it would never run; "
+                "check the `prompts` and `providers` lists that restrict it"
             )
         if targets and any(check.compares for check in test.checks):  # the outputs must meet
             prompts_of = {target.label: own for target, own in zip(targets, taken, strict=True)}

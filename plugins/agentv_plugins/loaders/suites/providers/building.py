@@ -162,7 +162,10 @@ class Providers:
         unset: list[str] = []
         with origin.blamed():
             if name in above:
-                raise SuiteError("targets name each other in a circle", "use_target")
+                raise SuiteError(
+                    "targets name each other in a circle; give one of them a provider of its own",
+                    "use_target",
+                )
             written = definition.get("use_target") or definition.get("useTarget") or ""
             alias = self.environment.expand(str(written), unset.append, older=True)
             if unset and "provider" not in definition:

@@ -99,7 +99,10 @@ def definitions(spec: Any, origin: Origin, base_dir: Path) -> list[Placed]:
         paths = expand(without_scheme(spec), base_dir)
         found = [each for path in paths for each in _in_document(read_document(path), Origin(path))]
         if not found or any(is_definition_file(inner) for inner, _ in found):
-            raise SuiteError(f"{spec} must hold definitions of providers")
+            raise SuiteError(
+                f"{spec} must hold definitions of providers, each with an 'id', and not name other "
+                "such files"
+            )
     return found
 
 

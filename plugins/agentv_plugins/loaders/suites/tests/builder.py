@@ -151,7 +151,10 @@ class Builder:
     def _warn_if_ungraded(self, test: Test) -> None:
         checks = (check for top in test.checks for check in top.walk())
         if not any(check.judged or check.runs_code for check in checks):
-            self.document.warn("'criteria' is not graded beside other checks; to be, list it there")
+            self.document.warn(
+                "'criteria' is not graded, because the test has other checks; "
+                "to have it judged, add it to them as an llm-rubric"
+            )
 
     def _warn_if_uncompared(self, test: Test) -> None:
         checks = (check for top in test.checks for check in top.walk())
@@ -177,7 +180,7 @@ class Builder:
             if target.cacheable:
                 raise SuiteError(
                     f"there is nothing to ask {target.label}: "
-                    "the test has no 'input', and the suite has no 'prompts'"
+                    "the test has no 'input', and the suite has no 'prompts'; add one of them"
                 )
 
     def _names(

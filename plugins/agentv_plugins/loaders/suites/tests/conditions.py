@@ -142,4 +142,7 @@ class Condition:
         if found or self._was_met:
             return found
         names = " and ".join(f"'{term.name}'" for term in self.terms)
-        return [f"no test has what it asks of {names}, so the check would never run"]
+        return [
+            f"no test meets this condition on {names}, so the check would never run; "
+            "correct it, or remove the check"
+        ]

@@ -49,15 +49,23 @@ class Conversations:
                 mistake = SuiteError(Keys.unknown(key, to_text(value), choices), key)
                 raise layers.holder(key).origin.blame(mistake)
         if layers.has_turns and layers.simulates_user:
-            raise SuiteError("cannot stand beside a simulated user, who writes the turns", "turns")
+            raise SuiteError(
+                "cannot stand beside a simulated user, who writes the turns; remove one of them",
+                "turns",
+            )
         for key in () if layers.has_turns else ("mode", *_OF_TURNS):
             is_own = layers.get(key) is not None and layers.holder(key).is_own
             if is_own and not (key == "mode" and layers.simulates_user):
-                raise SuiteError("has no meaning in a test without 'turns'", key)
+                raise SuiteError(
+                    "has no meaning in a test without 'turns'; add them, or remove this key", key
+                )
         if not (layers.has_turns or layers.simulates_user):
             return test
         if test.output is not None:
-            raise SuiteError("a conversation needs a target to answer it", "provider_output")
+            raise SuiteError(
+                "a conversation needs a target to answer it; remove this fixed output",
+                "provider_output",
+            )
         if layers.get(SCORING) and layers.get("on_turn_failure") == "stop":
             problem = "cannot be `stop` beside a scoring function, which decides only at the end"
             raise SuiteError(problem, "on_turn_failure")

@@ -153,7 +153,10 @@ class _Follower:
         ties = self.ties
         for name, channel in ties.values.items():
             if channel not in heard:
-                raise SuiteError(f"no earlier test has stored '{name}'")
+                raise SuiteError(
+                    f"no earlier test has stored '{name}'; "
+                    f"put a test with `storeOutputAs: {name}` before this one"
+                )
         values = {name: heard[channel].value for name, channel in ties.values.items()}
         before, history = heard.get(ties.conversation or ""), []
         if ties.shows_history:

@@ -125,7 +125,7 @@ class Questions:
             messages = [each for part in inputs for each in as_messages(part)]
             prompt = build_prompt(messages, files or (), self.document.base_dir)
             if not prompt.text.strip() and not prompt.files:
-                raise SuiteError("has no text")
+                raise SuiteError("has no text, so there is nothing to ask the target")
         except SuiteError as error:
             raise error.under("input") from None
         return prompt

@@ -102,7 +102,7 @@ class Usage:
 
 def _complaint(path: str, names: list[str]) -> str:
     if path == "_conversation":
-        return "prints _conversation, which only the `prompts` of a test without turns can"
+        return "prints _conversation, which exists only in the `prompts` of a test without turns"
     if path.startswith("env."):
         return f"prints '{path}', which is not set here; set it, or write `| default('')` after it"
     near = "." not in path and Keys.nearest(path, names, cutoff=0.6)

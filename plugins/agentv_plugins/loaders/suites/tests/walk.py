@@ -95,7 +95,7 @@ class Walk:
             self._require_tests()
 
     def _require_tests(self) -> None:
-        raise SuiteError("there are no tests", "tests")
+        raise SuiteError("there are no tests; list some, or name a file of them", "tests")
 
     def _built(self, layers: Layers, own: list[Layer], stored: Stored | None) -> Iterator[Test]:
         document = self._document
@@ -110,7 +110,7 @@ class Walk:
         """Warn of an id that is among `ids`. The tests of a scenario repeat theirs by design."""
         if ids is not None and (name := own.given.get("id")) is not None:
             if str(name) in ids:
-                message = f"an earlier test also has the id '{name}'"
+                message = f"an earlier test also has the id '{name}'; give each test its own"
                 self._document.warn(message, own.origin.at("id"))
             elif len(ids) < _MOST_IDS:
                 ids.add(str(name))

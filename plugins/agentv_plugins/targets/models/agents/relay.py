@@ -51,12 +51,17 @@ class Relay:
     def _check_limits(self) -> None:
         turns, budget = self.settings.max_turns, self.settings.max_budget_usd
         if turns and len(self.replies) >= turns:
-            raise TargetError(f"it had not finished after its {turns} turn(s)")
+            raise TargetError(
+                f"it had not finished after its {turns} turn(s); raise `max_turns` to allow more"
+            )
         if budget and self.replies:
             if (spent := self.spending().cost_usd) is None:
                 raise TargetError("`max_budget_usd` needs a price; give the model's `cost`")
             if spent >= budget:
-                raise TargetError(f"it had not finished after spending ${spent:.4f}")
+                raise TargetError(
+                    f"it had not finished after spending ${spent:.4f}; "
+                    "raise `max_budget_usd` to allow more"
+                )
 
     async def _insist(self, protocol: str, fields: Json) -> Json:
         options, failures = self.model.call_options, 0

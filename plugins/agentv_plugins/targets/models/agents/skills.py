@@ -17,7 +17,11 @@ def find_skills(written: list[str], base_dir: Path, template: Path | None) -> di
         if not (folder / "SKILL.md").is_file():
             if template and (template / ".claude" / "skills" / each / "SKILL.md").is_file():
                 continue  # Promptfoo's name for a skill that the workspace has already
-            raise SuiteError(f"{shown(folder)} has no SKILL.md", "skills", index)
+            raise SuiteError(
+                f"{shown(folder)} has no SKILL.md; name the folder of one skill", "skills", index
+            )
         if found.setdefault(name := skill_name(folder), folder) != folder:
-            raise SuiteError(f"two skills are named '{name}'", "skills", index)
+            raise SuiteError(
+                f"two skills are named '{name}'; remove or rename one", "skills", index
+            )
     return found

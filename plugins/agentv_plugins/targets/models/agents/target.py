@@ -71,7 +71,11 @@ class CodingAgent(Target):
         try:
             self.options = own = read_settings(self.name, self.config, self.label)
             if named_model and own.model not in ("", named_model):
-                raise SuiteError(f"the id names another model, '{named_model}'", "model")
+                raise SuiteError(
+                    f"the id names another model, '{named_model}'; "
+                    "name the model in one place only",
+                    "model",
+                )
             own.model = own.model or named_model
             template = self._folder(own.working_dir, "working_dir") if own.working_dir else None
             self.readable = [self._folder(each, "readable") for each in own.readable]
@@ -107,7 +111,10 @@ class CodingAgent(Target):
             if not self.program.login_file:
                 raise SuiteError(f"{self.name} needs a `model`, such as openai:gpt-5")
             if access or isinstance(own.model, dict):
-                raise SuiteError("a key or an endpoint needs a `model`'s id, and no `login`")
+                raise SuiteError(
+                    "a key or an endpoint needs a `model`'s id, and no `login`; "
+                    "name a model such as openai:gpt-5, or remove them to use the agent's login"
+                )
             if self.name == "codex" and (own.max_turns or own.max_budget_usd):
                 raise SuiteError("Codex takes `max_turns` and `max_budget_usd` only with a `model`")
             return None
@@ -122,7 +129,9 @@ class CodingAgent(Target):
         try:
             model = Scope(base_dir=self.base_dir, env=self.env).target(given)
             if not isinstance(model, Model) or model.route.kind in ("embedding", "completion"):
-                raise SuiteError(f"'{model.label}' is not a chat model")
+                raise SuiteError(
+                    f"'{model.label}' is not a chat model; name one such as openai:gpt-5"
+                )
             if clash := _THE_AGENTS_OWN & model.options.keys():
                 raise SuiteError(f"`{min(clash)}` is the agent's to set; remove it")
         except SuiteError as error:
