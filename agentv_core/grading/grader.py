@@ -47,19 +47,33 @@ class Grader(BaseModel):
     )
 
     type: str = ""
-    name: str | None = Field(default=None, description="The label in results.")
-    description: str | None = Field(default=None, description="A note for readers.")
-    metric: str | None = Field(default=None, description="Report the score under this name.")
-    weight: FiniteFloat = Field(default=1, description="0 reports a score that never decides.")
-    threshold: FiniteFloat | None = Field(default=None, description="The pass mark for a score.")
-    min_score: Share | None = Field(
-        default=None, description="The score that passes, whatever the verdict."
+    name: str | None = Field(default=None, description="What results and reports call this check.")
+    description: str | None = Field(
+        default=None, description="A note for people who read the suite."
     )
-    negate: bool = Field(default=False, description="The opposite verdict, and 1 - score.")
-    required: bool = Field(default=False, description="Must pass, whatever its set's threshold.")
-    config: dict[str, Any] | None = Field(default=None, description="Data for scripts.")
+    metric: str | None = Field(default=None, description="Also report the score under this name.")
+    weight: FiniteFloat = Field(
+        default=1,
+        description="How much it counts in the test's score. "
+        "With 0, it is reported but cannot fail the test.",
+    )
+    threshold: FiniteFloat | None = Field(
+        default=None, description="The score that it must reach, if it gives a score."
+    )
+    min_score: Share | None = Field(
+        default=None,
+        description="Pass if the score reaches this, in place of the check's own rule.",
+    )
+    negate: bool = Field(default=False, description="The same as writing `not-` before the type.")
+    required: bool = Field(
+        default=False,
+        description="It must pass, even if the test or set around it reaches its threshold.",
+    )
+    config: dict[str, Any] | None = Field(
+        default=None, description="Data that scripts find in `context.config`."
+    )
     transform: Annotated[Any, WithJsonSchema({"type": "string"})] = Field(
-        default=None, description="Rewrites the output for this check alone."
+        default=None, description="Code that rewrites the output for this check alone."
     )
 
     blocking: ClassVar[bool] = False

@@ -55,14 +55,17 @@ _FORMATS = {".json": _as_json, ".md": views.markdown}
 )
 @grouping
 @click.option(
-    "--judge", "criterion", metavar="CRITERION", help="Ask a judge which output meets this better."
+    "--judge",
+    "criterion",
+    metavar="CRITERION",
+    help="Ask a judge which output meets this criterion better.",
 )
 @click.option("--grader", "judge", metavar="ID", help="The judge, in place of the run's.")
 @click.option(
     *("-j", "--max-concurrency", "jobs"),
     type=click.IntRange(1),
     metavar="N",
-    help="Calls to the judge at once.",
+    help="How many calls to the judge run at once.",
 )
 @click.option("--cache/--no-cache", default=True, help="Reuse the judge's replies. On by default.")
 @click.option(

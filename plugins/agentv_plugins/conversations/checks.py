@@ -25,7 +25,10 @@ from agentv_plugins.conversations.history import in_window
 class _Part(Grader):
     """Its checks are scored as a test's are, with the test's threshold unless it has its own."""
 
-    checks: Checks = Field(validation_alias=AliasChoices("assert", "assertions"))
+    checks: Checks = Field(
+        validation_alias=AliasChoices("assert", "assertions"),
+        description="The checks in the group.",
+    )
 
     @property
     def members(self) -> Sequence[Grader]:
@@ -53,10 +56,12 @@ class _Part(Grader):
 
 
 class Turn(_Part):
-    """Checks on one reply of a conversation. A test's `turns` make these."""
+    """Runs checks on one reply of a conversation. Each of a test's `turns` becomes one."""
 
     number: PositiveInt | None = Field(
-        default=None, description="The turn, from 1. Without one, all the replies together."
+        default=None,
+        description="Which turn, counting from 1. "
+        "Without it, the checks see all the replies together.",
     )
     expected_output: Any = Field(default=None, description="The reference answer of the turn.")
     window_size: PositiveInt | None = Field(
@@ -100,10 +105,12 @@ class Turn(_Part):
 
 
 class Conversation(_Part):
-    """Makes one score of a conversation's turns. A test's `turns` make this."""
+    """Combines the scores of a conversation's turns. A test with `turns` gets one by itself."""
 
     aggregation: Literal["mean", "min", "max"] = Field(
-        default="mean", description="Without a threshold, every check must pass all the same."
+        default="mean",
+        description="How the turns' scores are combined. "
+        "Without a threshold, every check must still pass.",
     )
     turns: PositiveInt = Field(default=1, description="How many turns there should be.")
 

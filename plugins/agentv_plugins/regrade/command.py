@@ -29,7 +29,7 @@ from agentv_plugins.toolkit.display.reporting import reporting_on
     multiple=True,
     type=NAME,
     metavar="SUITE",
-    help="The same as naming it.",
+    help="The same as giving SUITE as an argument.",
 )
 @running
 @embedder

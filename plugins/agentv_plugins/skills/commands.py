@@ -36,7 +36,7 @@ def _save(files: dict[Path, str], source: Path) -> None:
     "-d",
     "--out-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    help="By default, FILE's folder.",
+    help="The folder to write to. By default it is FILE's folder.",
 )
 @click.option("--stdout", is_flag=True, help="Print the one file instead of writing it.")
 @click.option(
@@ -72,7 +72,7 @@ def transpile_command(
     help="Write here instead of printing.",
 )
 def convert_command(file: Path, out: Path | None) -> None:
-    """Print the suite that FILE stands for. `agentv eval FILE` runs it without converting."""
+    """Print FILE, an Agent Skills evals.json, as a suite. `agentv eval` also runs it as it is."""
     text = dump_yaml(convert(file, warn=warn))
     if placeholder := re.search(r"\$\{\{\s*[A-Z_]+\s*\}\}|\{\{\s*env\b[^{}]*\}\}", text):
         warn(f"in a suite, {placeholder[0]} is replaced from the environment; in {file} it is text")

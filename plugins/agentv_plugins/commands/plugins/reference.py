@@ -13,10 +13,21 @@ from agentv_plugins.toolkit.installed import graders_by_class
 _PREFACE = """\
 # Checks
 
-`agentv plugins reference` prints this page from the installed classes.
+A check is one entry under a test's `assert`. Its `type` says what it checks, and its other fields
+depend on the type:
 
-Write `not-` before any type for the opposite verdict and 1 - score. `_` and `-` are the same in
-types, as are camelCase and snake_case in keys. Text in a field is a template over the test's vars.
+```yaml
+assert:
+  - {type: contains, value: "{{ city }}"}
+  - {type: not-icontains, value: sorry}
+  - {type: word-count, value: {max: 50}}
+```
+
+Every check gives a verdict and a score from 0 to 1. Write `not-` before any type to reverse the
+verdict and subtract the score from 1. Text in a field is a template, so it can use the test's vars.
+You may write `_` for `-` in a type, and camelCase for snake_case in a field's name.
+
+`agentv plugins reference` prints this page, with the checks of any plugins that you have installed.
 """
 _WORDS = {"string": "text", "boolean": "true or false", "object": "mapping", "array": "list"}
 

@@ -24,9 +24,14 @@ from agentv_plugins.toolkit.commands.suite_flags import load
 @running
 @labels_file
 @option("--repeat", type=click.IntRange(1), metavar="N", help="Run each test N times.")
-@option("--resume", is_flag=True, help="Keep the finished cases of the last run, or of --run-dir.")
-@option("--retry-errors", is_flag=True, help="Resume, and run the cases that erred again.")
-@option("--retry-failures", "--rerun-failed", is_flag=True, help="The same for those that failed.")
+@option("--resume", is_flag=True, help="Continue the last run, or the one in --run-dir.")
+@option("--retry-errors", is_flag=True, help="Resume, and also rerun the cases that were errors.")
+@option(
+    "--retry-failures",
+    "--rerun-failed",
+    is_flag=True,
+    help="Resume, and also rerun the cases that failed.",
+)
 @option("--dry-run", is_flag=True, help="Count the calls and estimate the cost; call nothing.")
 @option("-w", "--watch", is_flag=True, help="Run again when a file that a suite read is saved.")
 @option(

@@ -20,7 +20,7 @@ _MAY_BE_SET_UP = re.compile(r"does not exist|No such file|ENOENT|refused|ECONNRE
 
 @click.command("validate", short_help="Find the mistakes in suites, without running them.")
 @loading
-@option("--grader", "judge", metavar="ID", help="The judge, in place of the suite's.")
+@option("--grader", "judge", metavar="ID", help="Use this judge instead of the suite's.")
 def command(**flags: Any) -> None:
     """Check suites as `agentv eval` would before its first call. It needs no keys.
 

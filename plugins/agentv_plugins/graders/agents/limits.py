@@ -75,11 +75,11 @@ def _at_most(amount: float, limit: float) -> bool:
 
 
 class Latency(Grader):
-    """The answer took no longer than this. The target is always called, never replayed."""
+    """The answer took no longer than a limit. The reply is never taken from the cache."""
 
     needs_fresh_call = True
 
-    threshold: Limit = Field(description="Milliseconds.")
+    threshold: Limit = Field(description="The limit, in milliseconds.")
     until: Literal["end", "first-token"] = Field(
         default="end", description="`first-token` times only the wait for a stream to start."
     )
@@ -97,9 +97,12 @@ class Latency(Grader):
 
 
 class Cost(Grader):
-    """The answer cost no more than this. With only a `metric` and weight 0, reports the cost."""
+    """The answer cost no more than a limit.
 
-    budget: Limit | None = Field(default=None, description="US dollars.")
+    To report the cost without a limit, give the check a `metric` and a weight of 0.
+    """
+
+    budget: Limit | None = Field(default=None, description="The limit, in US dollars.")
     threshold: Limit | None = Field(default=None, description="Another name for `budget`.")
 
     @property
@@ -127,7 +130,7 @@ class Cost(Grader):
 class FinishReason(Grader):
     """The model stopped for this reason, such as `stop`, `length` or `tool_calls`."""
 
-    value: str = Field(min_length=1)
+    value: str = Field(min_length=1, description="The reason, in any letter case.")
 
     def compute_score(self, ctx: Context) -> SubScore:
         reason = _reported(ctx.response.finish_reason or None, "why it stopped")
@@ -188,11 +191,13 @@ class _Limits(Grader):
 
 
 class TokenUsage(_Limits):
-    """The answer's tokens are within every limit."""
+    """The answer used no more tokens than each limit that you give."""
 
-    max_input: Limit | None = None
-    max_output: Limit | None = None
-    max_total: Limit | None = Field(default=None, description="Input, cached or not, and output.")
+    max_input: Limit | None = Field(default=None, description="The most input tokens.")
+    max_output: Limit | None = Field(default=None, description="The most output tokens.")
+    max_total: Limit | None = Field(
+        default=None, description="The most tokens in all, cached ones included."
+    )
 
     claim = "Token usage within limits"
 
@@ -203,17 +208,25 @@ class TokenUsage(_Limits):
 
 
 class ExecutionMetrics(_Limits):
-    """The run is within its limits. The score is the share met; without a threshold, all must."""
+    """The agent's work on the case stayed within each limit that you give.
 
-    max_tool_calls: Limit | None = None
-    max_llm_calls: Limit | None = Field(default=None, description="Assistant messages.")
-    max_tokens: Limit | None = None
-    max_cost_usd: Limit | None = None
-    max_duration_ms: Limit | None = None
-    target_exploration_ratio: float | None = Field(
-        default=None, ge=0, le=1, description="The share of calls that read, list or search."
+    The score is the share of the limits that it met. Without a threshold, it must meet them all.
+    """
+
+    max_tool_calls: Limit | None = Field(default=None, description="The most tool calls.")
+    max_llm_calls: Limit | None = Field(
+        default=None, description="The most model calls, counted as the assistant's messages."
     )
-    exploration_tolerance: Limit = 0.2
+    max_tokens: Limit | None = Field(default=None, description="The most tokens in all.")
+    max_cost_usd: Limit | None = Field(default=None, description="The most US dollars.")
+    max_duration_ms: Limit | None = Field(default=None, description="The most milliseconds.")
+    target_exploration_ratio: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The share of tool calls that should read, list or search.",
+    )
+    exploration_tolerance: Limit = Field(default=0.2, description="How far off that share may be.")
 
     claim = "Execution within metric bounds"
 

@@ -44,7 +44,7 @@ def _sentence(skill: str, used: bool) -> str:
 
 
 class SkillUsed(Used, SkillGrader):
-    """The agent used every named skill; negated, none of them."""
+    """The agent used every skill that you name. With `not-`, it used none of them."""
 
     @model_validator(mode="after")
     def _negates_plainly(self) -> Self:
@@ -95,7 +95,7 @@ class SkillTrigger(OnCalls, SkillGrader):
     """The agent used a skill, or read one of its files, exactly when it should have."""
 
     skill: str = Field(min_length=1, description="The skill's exact name.")
-    should_trigger: bool = True
+    should_trigger: bool = Field(default=True, description="Whether the agent should use it.")
 
     def _is_reported(self, ctx: Context) -> bool:
         return _reports_skills(ctx)

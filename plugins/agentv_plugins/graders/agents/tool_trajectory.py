@@ -100,19 +100,27 @@ _CLAIMS = {
 
 
 class ToolTrajectory(OnCalls):
-    """The agent's tool calls meet a list of expected ones, or minimum counts.
+    """The agent made the tool calls that you expect, or called each tool often enough.
 
     The score is the share of expectations met. Without a threshold, all must be.
     """
 
     mode: Literal["any_order", "in_order", "exact", "superset", "subset"] = Field(
-        description="`superset`: each expected call occurs. `subset`: no other call does."
+        description="With `any_order` or `superset`, each expected call must occur. `in_order` "
+        "also fixes their order, and `exact` allows no others. "
+        "With `subset`, every call must be an expected one."
     )
-    minimums: dict[str, NonNegativeInt] = Field(default={}, description="Least calls, by tool.")
+    minimums: dict[str, NonNegativeInt] = Field(
+        default={}, description="The fewest calls to each tool, as in `{Bash: 1}`."
+    )
     expected: list[Annotated[Expected, BeforeValidator(_expected, Expected | str)]] = Field(
-        default=[], description="Calls: `{tool, args, args_match, max_duration_ms}`."
+        default=[], description="The expected calls. Each may be just a tool's name."
     )
-    args_match: ArgsMatch = Field(default="exact", description="Or the paths to compare.")
+    args_match: ArgsMatch = Field(
+        default="exact",
+        description="How a call's arguments must relate to the expected `args`, or a list of the "
+        "paths in them to compare.",
+    )
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:

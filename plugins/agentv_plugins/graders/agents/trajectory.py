@@ -24,7 +24,10 @@ from agentv_plugins.toolkit.data.values import same_json
 
 
 class ToolUsed(Used):
-    """The agent called every named tool; negated, none of them. Names are globs, in any case."""
+    """The agent called every tool that you name. With `not-`, it called none of them.
+
+    A name may use `*` and `?` as wildcards, and letter case is ignored.
+    """
 
     def _matches(self, used: str, wanted: str) -> bool:
         return fits(used, wanted)
@@ -72,9 +75,11 @@ def _steps(value: object) -> object:
 
 
 class ToolSequence(OnCalls):
-    """The agent called these tools in this order; in mode `exact`, and no others."""
+    """The agent called these tools in this order. With `mode: exact`, it called no others."""
 
-    value: Annotated[Steps, BeforeValidator(_steps, Steps | list[Step | str])]
+    value: Annotated[Steps, BeforeValidator(_steps, Steps | list[Step | str])] = Field(
+        description="A list of tools, or `{steps, mode}` with that list as `steps`."
+    )
 
     def _score(self, ctx: Context) -> SubScore:
         called, steps = [call.tool for call in calls_of(ctx)], self.value.steps
@@ -129,9 +134,12 @@ class Arguments(Step):
 
 
 class ToolArgsMatch(OnCalls):
-    """Some call of a tool has these arguments; in mode `exact`, and no others."""
+    """The agent called a tool with these arguments. With `mode: exact`, it gave no others."""
 
-    value: Arguments
+    value: Arguments = Field(
+        description="The tool's `name` or `pattern`, and its `args`. `ignore` lists arguments to "
+        "leave out, and `defaults` those to leave out when they have a given value."
+    )
 
     def _score(self, ctx: Context) -> SubScore:
         calls, label = calls_of(ctx), self.value.label
@@ -185,9 +193,12 @@ def _steps_taken(ctx: Context) -> Iterator[tuple[set[str], list[str]]]:
 
 
 class StepCount(OnCalls):
-    """The number of tool calls and assistant messages, or of those of one type or name."""
+    """The agent took this many steps. A step is a tool call or a message from the assistant."""
 
-    value: StepRange
+    value: StepRange = Field(
+        description="A `min` or a `max`. To count only some steps, add a `name`, a `pattern`, or "
+        "a `type` of `tool`, `command`, `search` or `message`."
+    )
 
     def _score(self, ctx: Context) -> SubScore:
         rule = self.value
@@ -219,12 +230,14 @@ def _tool_names(value: object) -> object:
 
 
 class ToolCallF1(OnCalls):
-    """F1 between the set of tools that were called and the set that was expected."""
+    """The agent called the expected tools and no others. The score is the F1 of the two sets."""
 
     value: Annotated[list[str], BeforeValidator(_tool_names, list[str] | str)] = Field(
         min_length=1, description="A list of names, or names separated by commas."
     )
-    threshold: float = Field(default=1, allow_inf_nan=False, description="The lowest F1.")
+    threshold: float = Field(
+        default=1, allow_inf_nan=False, description="The lowest score that passes."
+    )
 
     def _called(self, ctx: Context) -> set[str]:
         calls = ctx.tool_calls or tool_calls_in(ctx.value, bare_names=True) or calls_of(ctx)

@@ -33,7 +33,7 @@ def _declared(tools: Any, folder: Path) -> Iterator[tuple[str, Any]]:
 
 
 class ValidToolCalls(Grader):
-    """The model called tools, each of them in the provider's config and fitting its schema."""
+    """The model called tools that the provider's config defines, with valid arguments."""
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         target = ctx.target

@@ -26,7 +26,7 @@ def name_of(ctx: Context) -> str:
 
 class Contest(Grader):
     required: bool = Field(
-        default=True, description="A loser fails, whatever the test's threshold."
+        default=True, description="An output that loses fails, whatever the test's threshold."
     )
 
     compares: ClassVar[bool] = True

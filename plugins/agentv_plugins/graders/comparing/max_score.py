@@ -28,7 +28,9 @@ class Scoring(Options):
     weights: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
         default_factory=dict, description="By type of check. It multiplies the check's own weight."
     )
-    threshold: FiniteFloat | None = Field(default=None, description="Below this, none wins.")
+    threshold: FiniteFloat | None = Field(
+        default=None, description="The score that an output needs in order to win."
+    )
 
     @field_validator("weights")
     @classmethod
@@ -48,8 +50,14 @@ class Scoring(Options):
 class MaxScore(Contest):
     """No other output of the test scores higher on the test's other checks."""
 
-    value: Scoring = Field(default_factory=Scoring, description="`method`, `weights`, `threshold`.")
-    threshold: FiniteFloat | None = Field(default=None, description="Below this, none wins.")
+    value: Scoring = Field(
+        default_factory=Scoring,
+        description="`method` is `average` or `sum`, and `weights` gives a weight to each type of "
+        "check.",
+    )
+    threshold: FiniteFloat | None = Field(
+        default=None, description="The score that an output needs in order to win."
+    )
 
     def require_case(self, case: Case) -> None:
         super().require_case(case)

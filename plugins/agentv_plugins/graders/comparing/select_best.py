@@ -27,12 +27,20 @@ class SelectBest(Judged, Contest):
 
     value: Text = Field(description="What makes an output better.")
     threshold: float | None = Field(
-        default=None, ge=0, le=1, description="With 0.5, outputs that the judge is split on pass."
+        default=None,
+        ge=0,
+        le=1,
+        description="With 0.5, an output also passes if the judge cannot choose between it and "
+        "another.",
     )
     required: bool = Contest.model_fields["required"]  # type: ignore[assignment]
     rubric_prompt: Annotated[
         Any, PlainValidator(_prompt), WithJsonSchema({"type": ["string", "array"]})
-    ] = Field(default=None, description="Prints `outputs`, and asks for the better one's index.")
+    ] = Field(
+        default=None,
+        description="Replaces the judge's prompt. "
+        "It must print `outputs`, and ask for the index of the better one.",
+    )
 
     own_names: ClassVar[tuple[str, ...]] = ("rubric", "outputs")
 

@@ -121,10 +121,14 @@ class FieldAccuracy(Grader):
     """
 
     fields: list[Annotated[FieldRule, BeforeValidator(_rule, FieldRule | str)]] = Field(
-        default=[], description="Paths, or `{path, value, match, tolerance, ...}`."
+        default=[],
+        description="The fields to compare. Each may be just a path, such as `items[0].sku`.",
     )
     value: dict[str, Any] | None = Field(default=None, description="Expected values, by path.")
-    aggregation: Literal["weighted_average", "all_or_nothing"] = "weighted_average"
+    aggregation: Literal["weighted_average", "all_or_nothing"] = Field(
+        default="weighted_average",
+        description="With `all_or_nothing`, one wrong field makes the score 0.",
+    )
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:

@@ -154,9 +154,10 @@ _SIGNS = {
 
 
 class ContainsHtml(_Html):
-    """The output has a common tag or a doctype, or two lesser signs of HTML.
+    """The output has a common HTML tag, a doctype, or two weaker signs of HTML.
 
-    Those are an opening, a closing and a self-closing tag, an entity, a comment and an attribute.
+    The weaker signs are any opening, closing or self-closing tag, an entity, a comment and an
+    attribute.
     """
 
     def compute_score(self, ctx: Context) -> bool:

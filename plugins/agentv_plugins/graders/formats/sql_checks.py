@@ -61,7 +61,11 @@ class SqlRules(Options):
 
 
 class _Sql(DataGrader):
-    value: SqlRules | None = None
+    value: SqlRules | None = Field(
+        default=None,
+        description="The database, such as PostgreSQL, and patterns for what the SQL may use, as "
+        "`verb::db::table` and `verb::table::column`.",
+    )
 
     @field_validator("value", mode="before")
     @classmethod
@@ -78,7 +82,7 @@ class _Sql(DataGrader):
 
 
 class IsSql(_Sql):
-    """The whole output parses as SQL statements; MySQL's unless `databaseType` says otherwise."""
+    """The whole output is valid SQL. It is read as MySQL unless you give a `database_type`."""
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         return unless(self._fault(ctx.output))
@@ -88,7 +92,10 @@ class IsSql(_Sql):
 
 
 class ContainsSql(_Sql):
-    """Some code block, unlabelled or `sql`, passes `is-sql`. With none, the output must."""
+    """A code block in the output, marked `sql` or not marked, passes `is-sql`.
+
+    If the output has no such block, the whole output must pass.
+    """
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         blocks = [code for label, code in split_fences(ctx.output) if label in ("", "sql")]

@@ -31,10 +31,12 @@ _ENDPOINT = "embedding_provider"
 
 
 class Similar(EmbeddingGrader):
-    """The cosine between the embeddings of the output and of a value reaches a threshold."""
+    """The output is close to the value in meaning, by the cosine of their embeddings."""
 
     value: Texts = Field(description="The text to resemble, or a list, of which any will do.")
-    threshold: FiniteFloat = Field(default=0.75, description="The pass mark.")
+    threshold: FiniteFloat = Field(
+        default=0.75, description="The lowest similarity that passes, or the greatest distance."
+    )
     provider: Annotated[Judge, BeforeValidator(lambda spec: for_kind(spec, "embedding"))] = Field(
         default=None,
         validation_alias=AliasChoices("provider", "target"),

@@ -181,8 +181,12 @@ class GEval(Judged):
     grades_criteria = True
 
     value: Texts = Field(description="A criterion, or a list of them.")
-    threshold: float | None = Field(default=0.7, ge=0, le=1, description="The pass mark.")
-    rubric_prompt: None = Field(default=None, description="`g-eval` has its own prompt.")
+    threshold: float | None = Field(
+        default=0.7, ge=0, le=1, description="The lowest score that passes."
+    )
+    rubric_prompt: None = Field(
+        default=None, description="Not allowed, since `g-eval` has its own prompt."
+    )
 
     @field_validator("rubric_prompt", mode="before")
     @classmethod

@@ -27,8 +27,10 @@ Text = Annotated[str, BeforeValidator(as_written, json_schema_input_type=str | f
 class Levenshtein(Grader):
     """The output is within a number of single-character edits of the value."""
 
-    value: Text
-    threshold: float = Field(default=5, ge=0, allow_inf_nan=False, description="Most edits.")
+    value: Text = Field(description="The text to compare the output with.")
+    threshold: float = Field(
+        default=5, ge=0, allow_inf_nan=False, description="The most edits allowed."
+    )
 
     def compute_score(self, ctx: Context) -> SubScore:
         from rapidfuzz.distance.Levenshtein import distance
@@ -47,8 +49,8 @@ class Levenshtein(Grader):
 
 
 class _Rouge(Grader):
-    value: Annotated[Text, AfterValidator(_has_words)] = Field(description="The reference.")
-    threshold: float = Field(default=0.75, ge=0, le=1, description="The lowest F1.")
+    value: Annotated[Text, AfterValidator(_has_words)] = Field(description="The reference text.")
+    threshold: float = Field(default=0.75, ge=0, le=1, description="The lowest score that passes.")
 
     def describe(self) -> str:
         return _scores(self.kind, self.threshold, [self.value])
@@ -60,21 +62,21 @@ def _scores(metric: str, threshold: float, references: list[str]) -> str:
 
 
 class RougeN(_Rouge):
-    """F1 over the words and punctuation that the output shares with the value."""
+    """The output shares words and punctuation with the value. The score is the ROUGE-1 F1."""
 
     def compute_score(self, ctx: Context) -> float:
         return rouge.unigrams(ctx.output, self.value)
 
 
 class RougeL(_Rouge):
-    """F1 over the longest common subsequences of their sentences."""
+    """The output shares long sequences of words with the value. The score is the ROUGE-L F1."""
 
     def compute_score(self, ctx: Context) -> float:
         return rouge.subsequences(ctx.output, self.value)
 
 
 class RougeS(_Rouge):
-    """F1 over ordered pairs of words, at any distance."""
+    """The output shares ordered pairs of words, at any distance, with the value (ROUGE-S F1)."""
 
     def compute_score(self, ctx: Context) -> float:
         return rouge.skip_bigrams(ctx.output, self.value)
@@ -82,23 +84,23 @@ class RougeS(_Rouge):
 
 class _Ngrams(Grader):
     value: Annotated[Texts, AfterValidator(_has_words)] = Field(
-        min_length=1, description="One reference, or a list."
+        min_length=1, description="A reference text, or a list of them."
     )
-    threshold: float = Field(default=0.5, ge=0, le=1, description="The lowest score.")
+    threshold: float = Field(default=0.5, ge=0, le=1, description="The lowest score that passes.")
 
     def describe(self) -> str:
         return _scores(self.kind, self.threshold, self.value)
 
 
 class Bleu(_Ngrams):
-    """The precision of runs of one to four words, with a penalty for being short."""
+    """The output's runs of one to four words are in the value. A short output scores less."""
 
     def compute_score(self, ctx: Context) -> float:
         return ngrams.bleu(ctx.output, self.value)
 
 
 class Gleu(_Ngrams):
-    """The lesser of precision and recall over runs of one to four words."""
+    """Like `bleu`, but the score is the lesser of precision and recall over those runs."""
 
     def compute_score(self, ctx: Context) -> float:
         return ngrams.gleu(ctx.output, self.value)

@@ -78,7 +78,10 @@ class ContextRelevance(parts.OnContext):
     """Some passage of the context helps to answer the question. The score is the share that do."""
 
     threshold: float | None = Field(
-        default=None, ge=0, le=1, description="The share that passes. By default, one passage."
+        default=None,
+        ge=0,
+        le=1,
+        description="The lowest score that passes. By default one passage is enough.",
     )
 
     async def verdict(self, asker: Asker) -> SubScore:
@@ -93,7 +96,9 @@ class ContextPrecision(parts.OnContext):
     """The useful passages come first. The score is their average precision."""
 
     value: Reference = None
-    threshold: float | None = Field(default=0.5, ge=0, le=1, description="The pass mark.")
+    threshold: float | None = Field(
+        default=0.5, ge=0, le=1, description="The lowest score that passes."
+    )
 
     async def verdict(self, asker: Asker) -> SubScore:
         reference = self.value or asker.seen["reference_answer"]

@@ -118,7 +118,10 @@ def _instructions(written: Any, info: ValidationInfo) -> str:
 
 class ByParts(Judged):
     threshold: float | None = Field(
-        default=None, ge=0, le=1, description="The share that passes. By default, all."
+        default=None,
+        ge=0,
+        le=1,
+        description="The lowest score that passes. By default it must be 1.",
     )
     # Under another name than its key, so that it does not inherit a test's prompt for rubrics.
     own_prompt: Annotated[

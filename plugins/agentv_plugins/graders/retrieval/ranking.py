@@ -48,7 +48,7 @@ class Ranked(ReadsContext):
         BeforeValidator(_grades, json_schema_input_type=list[str | int] | dict[str, float] | str),
     ] = Field(description="The ids of the relevant documents, or a mapping from each to its gain.")
     k: PositiveInt | None = Field(default=None, description="Only the first k results count.")
-    threshold: float = Field(default=1, ge=0, le=1, description="The pass mark.")
+    threshold: float = Field(default=1, ge=0, le=1, description="The lowest score that passes.")
 
     verbatim: ClassVar[frozenset[str]] = frozenset({"context_transform"})
     item_types: ClassVar[tuple[type, ...]] = (str, dict, int)

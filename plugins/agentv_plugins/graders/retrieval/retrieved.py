@@ -37,7 +37,10 @@ def _compiled(source: object, info: ValidationInfo) -> object:
 class ReadsContext(Grader):
     context_transform: Annotated[
         Any, PlainValidator(_compiled), WithJsonSchema({"type": "string"})
-    ] = Field(default=None, description="Picks the context out of the target's response.")
+    ] = Field(
+        default=None,
+        description="An expression that gives the retrieved passages, such as `output.sources`.",
+    )
 
     item_types: ClassVar[tuple[type, ...]] = (str, dict)
 

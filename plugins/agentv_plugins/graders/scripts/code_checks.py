@@ -62,7 +62,7 @@ def _code(value: object) -> str:
 
 class _CodeCheck(RunsCode):
     value: Annotated[str, BeforeValidator(_code)] = Field(
-        description=f"An expression, a function's body that returns, or `{SCHEME}path[:function]`."
+        description=f"An expression, the body of a function, or `{SCHEME}path[:function]`."
     )
 
     reads_files = True
@@ -174,7 +174,7 @@ def _imports_in(body: str) -> str:
 
 
 class Python(_CodeCheck):
-    """Python over `output` and `context` gives a bool, a score or `{pass, score, reason}`."""
+    """Runs Python on `output` and `context`, for a bool, a score or `{pass, score, reason}`."""
 
     language = "Python"
 
@@ -195,7 +195,7 @@ class Python(_CodeCheck):
 
 
 class JavaScript(_CodeCheck):
-    """JavaScript over `output` and `context` gives a bool, a score or `{pass, score, reason}`."""
+    """Runs JavaScript on `output` and `context`, for a bool, a score or `{pass, score, reason}`."""
 
     language = "JavaScript"
 

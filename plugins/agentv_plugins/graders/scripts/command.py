@@ -64,7 +64,7 @@ def _command(value: object) -> str | list[str]:
 class Script(RunsCode):
     """A command reads the case as JSON, and answers with JSON or with its exit status.
 
-    Keys that it does not know are passed on in `config`.
+    Any field that is not listed here is passed to the command in `config`.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -73,8 +73,12 @@ class Script(RunsCode):
         validation_alias=AliasChoices("command", "script"),
         description="A shell line, or a list of a program and its arguments.",
     )
-    cwd: str | None = Field(default=None, description="Where it runs; by default, by the suite.")
-    timeout_ms: float | None = Field(default=None, gt=0, description="Its own time limit.")
+    cwd: str | None = Field(
+        default=None, description="The folder to run it in. By default, the suite's folder."
+    )
+    timeout_ms: float | None = Field(
+        default=None, gt=0, description="Its time limit, in milliseconds."
+    )
 
     reads_files = True
 

@@ -13,12 +13,21 @@ from agentv_plugins.toolkit.checks import GroupGrader
 class AssertSet(GroupGrader):
     """A group of checks that counts as one. Without a threshold, each of them must pass."""
 
-    checks: Checks = Field(validation_alias=AliasChoices("assert", "assertions"))
+    checks: Checks = Field(
+        validation_alias=AliasChoices("assert", "assertions"),
+        description="The checks in the group.",
+    )
     threshold: float | None = Field(
-        default=None, ge=0, le=1, description="Gate on the combined score instead. 0 counts."
+        default=None,
+        ge=0,
+        le=1,
+        description="Pass if the combined score reaches this, even if some checks fail. "
+        "With 0, any score does.",
     )
     aggregator: str = Field(
-        default="weighted", description="`weighted`, `any`, `all`, `majority` or a plugin's."
+        default="weighted",
+        description="How the scores are combined: `weighted`, `any`, `all`, `majority` or a "
+        "plugin's rule.",
     )
 
     @field_validator("aggregator")

@@ -53,12 +53,21 @@ class Composite(GroupGrader):
     """A group of named checks that counts as one. Without a threshold, each of them must pass."""
 
     checks: Checks = Field(
-        validation_alias=AliasChoices("assertions", "assert", "evaluators", "graders")
+        validation_alias=AliasChoices("assertions", "assert", "evaluators", "graders"),
+        description="The checks in the group.",
     )
     threshold: float | None = Field(
-        default=None, ge=0, le=1, description="Gate on the combined score instead. 0 counts."
+        default=None,
+        ge=0,
+        le=1,
+        description="Pass if the combined score reaches this, even if some checks fail. "
+        "With 0, any score does.",
     )
-    aggregator: Aggregation = Field(default_factory=Aggregation)
+    aggregator: Aggregation = Field(
+        default_factory=Aggregation,
+        description="A `type` of `weighted_average`, with `weights` by the checks' names, or of "
+        "`threshold`, with the share of checks that must pass.",
+    )
 
     @model_validator(mode="after")
     def _fits_the_members(self) -> Self:

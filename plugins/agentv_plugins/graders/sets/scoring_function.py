@@ -33,9 +33,14 @@ _USUAL_NAME = "func"
 class ScoringFunction(Grader):
     """A group of checks whose verdict and score come from a function of their named scores."""
 
-    checks: Checks = Field(validation_alias=AliasChoices("assert", "assertions"))
+    checks: Checks = Field(
+        validation_alias=AliasChoices("assert", "assertions"),
+        description="The checks in the group.",
+    )
     function: str = Field(description="A Python or JavaScript file, and a function in it.")
-    threshold: float | None = Field(default=None, description="The function is told of it.")
+    threshold: float | None = Field(
+        default=None, description="Passed to the function, and not applied otherwise."
+    )
 
     runs_code: ClassVar[bool] = True
 

@@ -54,7 +54,7 @@ class _Count(Grader):
 
 
 class WordCount(_Count):
-    """The number of words, as white space separates them."""
+    """The output has this many words. A word is whatever lies between white space."""
 
     unit = "words"
 
@@ -63,7 +63,7 @@ class WordCount(_Count):
 
 
 class CharCount(_Count):
-    """The number of characters, without the white space around the output."""
+    """The output has this many characters, not counting the white space around it."""
 
     unit = "characters"
 
@@ -72,7 +72,7 @@ class CharCount(_Count):
 
 
 class LineCount(_Count):
-    """The number of lines that are not blank."""
+    """The output has this many lines, not counting blank ones."""
 
     unit = "non-blank lines"
 

@@ -28,7 +28,7 @@ class Equals(_Exact, DataGrader):
     An object, a list or null is compared as JSON, and so is an output that is itself a number.
     """
 
-    value: Any
+    value: Any = Field(description="The expected output.")
 
     @field_validator("value")
     @classmethod
@@ -55,7 +55,7 @@ class Equals(_Exact, DataGrader):
 
 
 class _Edge(_Exact):
-    value: Text
+    value: Text = Field(description="The text to look for.")
 
     @model_validator(mode="after")
     def _has_substance(self) -> Self:

@@ -56,7 +56,7 @@ Needle = Annotated[str, BeforeValidator(_needle, json_schema_input_type=str | fl
 Text = Annotated[str, BeforeValidator(_text)]
 Form = Annotated[
     bool | Literal["NFC", "NFD", "NFKC", "NFKD"],
-    Field(description="Compare in this Unicode normal form; `true` is NFC."),
+    Field(description="Convert both texts to this Unicode normal form first. `true` means NFC."),
 ]
 
 

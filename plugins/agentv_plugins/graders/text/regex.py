@@ -23,7 +23,7 @@ _PROPERTY = re.compile(_UNESCAPED + r"\\[pP]\{")
 
 
 class Regex(Grader):
-    """A pattern, with JavaScript's meaning, is found somewhere in the output."""
+    """A regular expression, in JavaScript's syntax, matches somewhere in the output."""
 
     value: Text = Field(description="The pattern. It may start with inline flags, such as `(?i)`.")
     flags: str = Field(default="", description="JavaScript's flags, such as `im`.")

@@ -99,7 +99,7 @@ def _listed(needles: list[str]) -> str:
 class Contains(_Search):
     """The output has the value in it."""
 
-    value: Needle
+    value: Needle = Field(description="The text to look for.")
 
     @classmethod
     def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
@@ -168,18 +168,18 @@ class ContainsAll(_ListSearch):
 
 
 class IContains(Contains):
-    """`contains`, ignoring letter case."""
+    """The same as `contains`, but it ignores letter case."""
 
     ignores_case = True
 
 
 class IContainsAny(ContainsAny):
-    """`contains-any`, ignoring letter case."""
+    """The same as `contains-any`, but it ignores letter case."""
 
     ignores_case = True
 
 
 class IContainsAll(ContainsAll):
-    """`contains-all`, ignoring letter case."""
+    """The same as `contains-all`, but it ignores letter case."""
 
     ignores_case = True

@@ -32,21 +32,50 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
 
 @click.command("skill", short_help="Measure what an Agent Skill gains, and when it triggers.")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@option("--agent", required=True, metavar="ID", help="Such as claude-code, codex, or a command.")
+@option(
+    "--agent",
+    required=True,
+    metavar="ID",
+    help="The agent to run, such as claude-code, codex or a command.",
+)
 @option("--model", metavar="ID", help="The agent's model. By default, it uses its own login.")
 @option("--grader", "judge", metavar="ID", help="The judge of the expectations.")
 @option("--out", type=_FOLDER, help="Write skill-creator's layout of results here.")
 @option(
-    "--repeat", type=click.IntRange(1), metavar="N", help=f"Runs of each. By default {REPEATS}."
+    "--repeat",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"How many times to run each eval and query. The default is {REPEATS}.",
 )
-@option("--sandbox", type=click.Choice(["auto", "bubblewrap", "none"]), help="The agent's setting.")
-@option("-j", "--max-concurrency", "jobs", type=click.IntRange(1), help="Cases at once.")
-@option("--timeout", type=Amount(0, min_open=True), metavar="SECONDS", help="For each call.")
-@option("--budget-usd", type=Amount(0), metavar="X", help="Stop, resumably, before spending more.")
+@option(
+    "--sandbox",
+    type=click.Choice(["auto", "bubblewrap", "none"]),
+    help="How to confine a coding agent. With none, its commands have no limits.",
+)
+@option(
+    "-j",
+    "--max-concurrency",
+    "jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="How many cases run at once.",
+)
+@option(
+    "--timeout",
+    type=Amount(0, min_open=True),
+    metavar="SECONDS",
+    help="The time limit for each call.",
+)
+@option(
+    "--budget-usd",
+    type=Amount(0),
+    metavar="X",
+    help="Stop before spending more than X dollars. The run can be resumed.",
+)
 @option("--cache/--no-cache", default=None, help="Reuse the judge's replies. On by default.")
 @option("--run-dir", type=_FOLDER, help="Where to save the run.")
-@option("--resume", is_flag=True, help="Keep the finished cases of the last run, or of --run-dir.")
-@option("--retry-errors", is_flag=True, help="Resume, and run the cases that erred again.")
+@option("--resume", is_flag=True, help="Continue the last run, or the one in --run-dir.")
+@option("--retry-errors", is_flag=True, help="Resume, and also rerun the cases that were errors.")
 @option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def command(folder: Path, agent: str, out: Path | None, as_json: bool, **flags: Any) -> None:
     """Run the evals of the skill in FOLDER with and without it, and its trigger queries.

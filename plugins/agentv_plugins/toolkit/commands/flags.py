@@ -63,16 +63,21 @@ running = together(
         *("-j", "--max-concurrency", "--workers", "jobs"),
         type=click.IntRange(1),
         metavar="N",
-        help="Cases at once. By default 16, and 4 of your own code.",
+        help="How many cases run at once. The default is 16, or 4 for your own code.",
     ),
     option(
         "--grader",
         "--grader-target",
         "judge",
         metavar="ID",
-        help="The judge, in place of the suite's.",
+        help="Use this judge instead of the suite's.",
     ),
-    option("--threshold", type=SHARE, metavar="X", help="Pass a test on its weighted score."),
+    option(
+        "--threshold",
+        type=SHARE,
+        metavar="X",
+        help="Pass a test if its weighted score reaches X, even if a check fails.",
+    ),
     option("--cache/--no-cache", default=None, help="Reuse the replies of models. On by default."),
     option(
         "--economy/--no-economy",
@@ -83,34 +88,44 @@ running = together(
         "--timeout",
         type=Amount(0, min_open=True),
         metavar="SECONDS",
-        help="For each call or script.",
+        help="The time limit for each call or script.",
     ),
     option(
-        "--budget-usd", type=Amount(0), metavar="X", help="Stop, resumably, before spending more."
+        "--budget-usd",
+        type=Amount(0),
+        metavar="X",
+        help="Stop before spending more than X dollars. The run can be resumed.",
     ),
     option(
-        "--min-pass-rate", type=SHARE, metavar="X", help="Succeed if each target passes this share."
+        "--min-pass-rate",
+        type=SHARE,
+        metavar="X",
+        help="Exit with 0 if each target passes at least this share of its cases.",
     ),
     option(
         "--min-test-pass-rate",
         type=SHARE,
         metavar="X",
-        help="The share of a test's repeats to pass.",
+        help="The share of each test's repeats that must pass.",
     ),
     option(
         "--allow-unchecked",
         is_flag=True,
         default=None,
-        help="Succeed though a suite has no checks.",
+        help="Exit with 0 even if a suite has no checks.",
     ),
-    option("--executor", metavar="NAME[:ARG]", help="Such as dask:4, or dask:tcp://HOST:8786."),
+    option(
+        "--executor",
+        metavar="NAME[:ARG]",
+        help="Run the cases in other processes, as with dask:4 or dask:tcp://HOST:8786.",
+    ),
     option("--no-progress-bar", is_flag=True, help="Print plain lines, as in CI."),
 )
 
 embedder = option(
     *("--embedder", "--embedding-model", "embedder"),
     metavar="ID",
-    help="The embedding model for `similar`, in place of the suite's.",
+    help="Use this embedding model for `similar` instead of the suite's.",
 )
 """The option that names the embedding model."""
 
@@ -127,7 +142,7 @@ labels_file = option(
     "--labels",
     type=FILE,
     callback=_read_labels,
-    help="People's verdicts on some of the outputs, by which to correct the judge's pass rate.",
+    help="A file of people's verdicts on some outputs, used to correct the judge's pass rate.",
 )
 """The option that names a file of labels. The command is given its `Labels`, or `None`."""
 
@@ -135,7 +150,7 @@ baseline_run = option(
     "--baseline",
     metavar="RUN",
     type=NAME,
-    help="The run that the HTML report is set against, such as `previous`. Its answers go into "
+    help="Compare with this run, such as `previous`, in the HTML report. Its answers go into "
     "the page where they differ.",
 )
 """The option that names the run for `Run.baseline`."""
@@ -143,7 +158,12 @@ baseline_run = option(
 loading = together(
     click.argument("suites", nargs=-1, type=NAME, metavar="[SUITE]..."),
     option(
-        "-c", "--config", multiple=True, type=NAME, metavar="SUITE", help="The same as naming it."
+        "-c",
+        "--config",
+        multiple=True,
+        type=NAME,
+        metavar="SUITE",
+        help="The same as giving SUITE as an argument.",
     ),
     option(
         *("-r", "--target", "--provider", "targets"),
@@ -158,19 +178,41 @@ loading = together(
         help="The file that defines targets by name.",
     ),
     option(
-        "-p", "--prompts", multiple=True, type=NAME, metavar="FILE", help="In place of the suite's."
+        "-p",
+        "--prompts",
+        multiple=True,
+        type=NAME,
+        metavar="FILE",
+        help="Use these prompts instead of the suite's.",
     ),
     option(
-        "-t", "--tests", multiple=True, type=NAME, metavar="FILE", help="In place of the suite's."
+        "-t",
+        "--tests",
+        multiple=True,
+        type=NAME,
+        metavar="FILE",
+        help="Use these tests instead of the suite's.",
     ),
     option(
-        "--var", "variables", multiple=True, callback=pairs, metavar="K=V", help="A default var."
+        "--var",
+        "variables",
+        multiple=True,
+        callback=pairs,
+        metavar="K=V",
+        help="Set a var, as if in defaultTest. Repeatable.",
     ),
     option(
-        "--env-file", "--env-path", "env_files", multiple=True, type=FILE, help="Variables to set."
+        "--env-file",
+        "--env-path",
+        "env_files",
+        multiple=True,
+        type=FILE,
+        help="Read environment variables from this file. Repeatable.",
     ),
     embedder,
     option(
-        "--skip-redteam", is_flag=True, help="Run the tests beside a `redteam` block, without it."
+        "--skip-redteam",
+        is_flag=True,
+        help="Leave out a suite's `redteam` block, and run its other tests.",
     ),
 )

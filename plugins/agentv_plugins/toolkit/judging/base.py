@@ -113,9 +113,11 @@ class Judged(Grader):
     ] = Field(
         default=None,
         validation_alias=AliasChoices("provider", "target"),
-        description="The judge, or a list of judges, of whom most must pass the output.",
+        description="The judge. If you list several, a majority must pass the output.",
     )
-    votes: int = Field(default=1, ge=1, le=MOST_VOTES, description="Ask each judge this often.")
+    votes: int = Field(
+        default=1, ge=1, le=MOST_VOTES, description="How many times to ask each judge."
+    )
     threshold: float | None = Field(
         default=None, ge=0, le=1, description="The judge's score must also reach this."
     )
