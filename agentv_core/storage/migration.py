@@ -25,19 +25,28 @@ class _Skimmed(EvaluationResult):
     subscores: list[SubScore] = Field(default_factory=list, validation_alias="not read")
 
 
-def skim_row(line: bytes) -> EvaluationResult:
-    """Like `read_row`, but it may leave out the score tree, which is most of the work."""
-    is_plain = line.startswith(_CURRENT) or (
+def _is_plain(line: bytes) -> bool:
+    """Whether it is as today's format has it, but perhaps for the ids and parameters of checks."""
+    return line.startswith(_CURRENT) or (
         line.startswith(_FIRST) and b'"transcript":' not in line and MASK.encode() not in line
     )
-    return _Skimmed.model_validate_json(line) if is_plain else read_row(line)
+
+
+def skim_row(line: bytes) -> EvaluationResult:
+    """Like `read_row`, but it may leave out the score tree, which is most of the work."""
+    return _Skimmed.model_validate_json(line) if _is_plain(line) else read_row(line)
+
+
+def row_to_tally(line: bytes) -> EvaluationResult:
+    """Like `read_row`, but its checks may lack their ids and parameters."""
+    return EvaluationResult.model_validate_json(line) if _is_plain(line) else read_row(line)
 
 
 def row_and_line(
     line: bytes, needs_tree: Callable[[EvaluationResult, bytes], bool]
 ) -> tuple[EvaluationResult, bytes]:
-    """The row and its JSON in today's format, both without secrets."""
-    if line.startswith(_CURRENT) and not holds_secret(line):
+    """The row and its JSON, both without secrets."""
+    if _is_plain(line) and not holds_secret(line):
         row = skim_row(line)
         return read_row(line) if needs_tree(row, line) else row, line
     row, written = read_row(line).without_secrets()

@@ -21,7 +21,7 @@ from agentv_core.model.summary import Summary
 from agentv_core.plugins.registry import registry
 from agentv_core.storage.history import RESULTS, SUMMARY, find_run, is_unnamed, run_folders
 from agentv_core.storage.journal import FILES, GRADING, changed_users, file_uses
-from agentv_core.storage.migration import read_row, row_and_line, skim_row
+from agentv_core.storage.migration import read_row, row_and_line, row_to_tally, skim_row
 from agentv_core.storage.run_folder import LOCK, PARTS, delete, is_being_written, why_kept
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.loader import Loader
@@ -186,6 +186,7 @@ class Run:
         """Each row with its JSON, which has no secrets and is copied from the file if it can be.
 
         A row may lack `subscores`, as in `skim`, unless `needs_tree` is true of it and its JSON.
+        The JSON of an older run may be in that run's format.
         """
         return (both for _, both in self._walk(partial(row_and_line, needs_tree=needs_tree)))
 
@@ -238,7 +239,8 @@ class Run:
         if finished and summary.format_version == FORMAT_VERSION and self._has_lines(expected):
             return summary
         tally = Tally()
-        for row in self.rows():
+        is_own = isinstance(self._loader, _OwnFormat)
+        for row in (row for _, row in self._walk(row_to_tally)) if is_own else self.rows():
             tally.add(row)
         derived = {column.label: column.derived for column in summary.columns}
         tally.fill(summary)

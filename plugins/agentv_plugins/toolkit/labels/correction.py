@@ -26,12 +26,13 @@ class LabelledRun(Run):
 
     def __init__(self, run: Run, labels: Labels | None, corrected: list[Correction]) -> None:
         vars(self).update(vars(run))
-        self._run, self._labels, self.corrected = run, labels, corrected
+        self._run = run  # which owns any temporary copy of its rows
+        self._labels, self.corrected = labels, corrected
 
     def require_not_input(self, path: Path) -> None:
         if self._labels is not None:
             self._labels.require_not_at(path)
-        self._run.require_not_input(path)
+        super().require_not_input(path)
 
 
 def with_labels(run: Run, labels: Labels | None = None) -> LabelledRun:

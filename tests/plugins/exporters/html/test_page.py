@@ -11,11 +11,15 @@ from agentv_core import (
     ToolCall,
     aggregate,
     evaluate,
+    open_run,
     registry,
 )
 from agentv_plugins.exporters.html import findings
 from support.pages import listed
+from support.places import ROOT
 from support.stored_runs import HAS_ELM, case, erred, four_outcomes, rubric, store, with_nodes
+
+FIXTURES = ROOT / "tests/fixtures"
 
 
 def test_the_overview_shows_coverage_and_keeps_errors_apart(show):
@@ -222,6 +226,23 @@ def test_a_conversation_scored_by_its_best_turn_states_that_all_must_pass(show):
     page = show(list(evaluate(suite, target=lambda prompt: prompt[-3:])), "#case-1")
     expect(page.get_by_role("dialog")).to_contain_text("Highest score · 1 of 2 passed")
     assert set(page.locator(".rule").all_text_contents()) == {"Every check must pass."}
+
+
+@pytest.mark.parametrize(
+    "results", sorted(FIXTURES.rglob("results.jsonl")), ids=lambda path: path.parent.name
+)
+def test_every_case_of_an_older_format_opens(visit, results):
+    run = open_run(results)
+    run.export("a.html")
+    page = visit()
+    for number, row in enumerate(run, 1):
+        page.evaluate("number => location.hash = `case-${number}`", number)
+        expect(page.locator("#detail-title")).to_contain_text(row.status.capitalize() + row.test_id)
+        expect(page.locator("dialog .tree > li > div > .line > b")).to_have_text(
+            [n.name for n in row.walk()]
+        )
+        details = page.locator("dialog .tree details")
+        expect(details).to_have_count(sum(bool(n.metadata or n.named_scores) for n in row.walk()))
 
 
 def test_a_report_without_cases_opens(show):

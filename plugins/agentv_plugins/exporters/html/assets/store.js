@@ -75,8 +75,15 @@ function keepDigits(_, value, context) {
   return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER && context ? JSON.rawJSON(context.source) : value;
 }
 
+/** Format 1 kept a check's fields in its metadata. */
+function liftParameters(node) {
+  const { _parameters: parameters, _templates: templates, ...metadata } = node.metadata ?? {};
+  Object.assign(node, { parameters, templates, metadata }).children?.forEach(liftParameters);
+}
+
 function parseRow(line, notes = {}) {
   const row = JSON.parse(line, /[:,[] ?-?\d{16}/.test(line) ? keepDigits : undefined);
+  if (row.format_version === 1) row.subscores?.forEach(liftParameters);
   return { output: "", answered: true, vars: {}, subscores: [], ...row, notes };
 }
 
