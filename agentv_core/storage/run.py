@@ -168,7 +168,7 @@ class Run:
 
     def rows(self) -> Iterator[EvaluationResult]:
         """The rows, in the order of the file. Iterating over the run gives the same."""
-        self.problems = []
+        self.problems.clear()
         return self._loader.rows(self.path, self.problems.append)
 
     __iter__ = rows
@@ -193,7 +193,7 @@ class Run:
     def _walk(self, read: Callable[[bytes], T]) -> Iterator[tuple[int, T]]:
         path = self._own_file
         if path == self.path:
-            self.problems = []
+            self.problems.clear()
         return _placed_rows(path, self.problems.append, read)
 
     def row_at(self, place: int, *, whole: bool = True) -> EvaluationResult:
