@@ -113,7 +113,7 @@ def test_each_warning_is_given_once_with_its_line(load, warned):
     assert warned == [
         "suite.yaml:3: 'passRateThreshold' is not a key of a suite and is ignored",
         "suite.yaml:5: 'owner' is not a key of a test and is ignored",
-        "suite.yaml:6: an earlier test also has the id 'a'",
+        "suite.yaml:6: an earlier test also has the id 'a'; give each test its own",
         "suite.yaml:6: 'name' is not defined for every test, and renders empty",
     ]
 
