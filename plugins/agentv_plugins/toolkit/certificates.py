@@ -50,7 +50,7 @@ def _context(bundles: tuple[tuple[str, str], ...], tls: Tls | None) -> SSLContex
 
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())  # some builds of Python come with none
-    for name, path in bundles:
+    for path, name in {path: name for name, path in reversed(bundles)}.items():  # each file once
         try:
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path, None)))
         except OSError as error:
