@@ -143,7 +143,9 @@ class Registry:
                 holders = [entry for entry in holders if entry.distribution == distribution]
             if not holders:
                 what = "check type" if kind == "graders" else kind.removesuffix("s")
-                raise SuiteError(unknown(what, name, self._table(kind)) + self.broken_note())
+                problem = unknown(what, name, self._table(kind))
+                advice = "" if ";" in problem else "; `agentv plugins` lists those installed"
+                raise SuiteError(problem + advice + self.broken_note())
             entry = self._chosen[kind, name] = settle(name, holders)
         return entry.value
 

@@ -47,7 +47,9 @@ def encode(call: dict[str, Any]) -> str:
 
 def timed_out(seconds: float) -> NoVerdictError:
     """The error for code that ran past its time limit."""
-    return NoVerdictError(f"timed out after {seconds:g} s")
+    return NoVerdictError(
+        f"timed out after {seconds:g} s; --timeout gives targets and checks longer"
+    )
 
 
 def stamp(path: str | Path) -> tuple[int, int] | None:

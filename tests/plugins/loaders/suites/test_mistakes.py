@@ -77,6 +77,10 @@ def test_an_empty_selection_or_analysis_is_not_green(write, agentv):
             TEST + "    assert:\n    - type: is-json\n    - {type: is-xml, weight: -1}",
             r"suite.yaml:8: ",
         ),
+        (TEST + "    assert: [{type: latency, threshold: fast}]", '.*must be a number, not "fast"'),
+        (TEST + "    assert: [{type: is-json, negate: maybe}]", ".*must be true or false, not"),
+        (TEST + "    assert: [{type: tool-call-f1, value: []}]", ".*value: must not be empty"),
+        (TEST + "    assert: [{type: xyzzy}]", ".*'xyzzy'; `agentv plugins` lists"),
         (TEST + "    vars: {}", r"suite.yaml:6: the key 'vars' is given twice"),
     ],
 )

@@ -159,7 +159,8 @@ class TestOnOneAgent:
     def test_a_time_out_is_an_error(self, agent, server, tmp_path):
         server.default = Reply("Late.", delay=60)
         row = case(tmp_path, on(server, agent, timeout_seconds=1), {})
-        assert (row.status, row.error) == ("error", "claude-code: timed out after 1 s")
+        assert row.status == "error"
+        assert row.error.startswith("claude-code: timed out after 1 s")
 
     def test_with_no_sandbox_it_keeps_to_its_files(
         self, agent, server, skill, tmp_path, monkeypatch
