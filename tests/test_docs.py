@@ -172,3 +172,9 @@ def test_the_architecture_names_what_exists_and_every_package():
 def test_the_example_suites_are_valid(agentv):
     done = agentv("validate", *(path for path in EXAMPLES.iterdir() if path.name != "acme-plugin"))
     assert done.returncode == 0, done.text
+
+
+def test_every_field_and_option_is_described():
+    for name in ("checks.md", "commands.md"):
+        rows = (ROOT / "docs" / name).read_text("utf-8").splitlines()
+        assert [row for row in rows if row.endswith("|  |")] == []

@@ -50,7 +50,7 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
 @option(
     "--sandbox",
     type=click.Choice(["auto", "bubblewrap", "none"]),
-    help="How to confine a coding agent. With none, its commands have no limits.",
+    help="How to confine a coding agent. With none, bubblewrap is not used.",
 )
 @option(
     "-j",
