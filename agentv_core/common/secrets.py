@@ -41,7 +41,7 @@ _IN_CONNECTION_STRING = re.compile(
     r"(?i)(?:^|[;\s])(\w*(?:accountkey|accesskey|signature|password|pwd|secret))=([^;\s]+)"
 )
 _TOKEN = r"(?=[\w.+/=~-]*\d)(?=[\w.+/=~-]*[A-Za-z])[\w.+/=~-]{16,}"
-_IN_COMMAND = re.compile(
+_IN_COMMAND = (
     r"""(?i)(?:(?:--|\b)[\w-]*(?:api[-_]?key|token|secret|password)["']?(?:=| +|: *)|\bBearer +"""
     rf"""|[?&]code=)["']?({_TOKEN})|://({_TOKEN})@"""
     r"|(?<![\w-])((?:sk-|gh[pousr]_|github_pat_|xox[abp]-|hf_|gsk_|AIza)[\w-]{20,})"
@@ -119,7 +119,7 @@ def _remember_within(text: str, variables: Iterable[str] = ()) -> None:
                     _remember(value)
                     _remember(unquote(value))
     if 16 <= len(text) < 10_000:
-        for found in _IN_COMMAND.findall(text):
+        for found in re.findall(_IN_COMMAND, text):
             _remember("".join(found))
     if "=" in text:
         for name, value in _IN_CONNECTION_STRING.findall(text):

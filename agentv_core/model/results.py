@@ -33,8 +33,8 @@ class EvaluationResult(Record):
     score: float | None = None
     """`None` when the case is an error or unchecked, so that it never enters a mean."""
     output: str = ""
-    named_scores: dict[str, float] = Field(default_factory=dict)
-    subscores: list[SubScore] = Field(default_factory=list)
+    named_scores: dict[str, float] = Field(default={})
+    subscores: list[SubScore] = Field(default=[])
     error: str | None = None
     answered: bool = True
     """False when there is no output to speak of: the target failed, or it was not stored."""
@@ -57,7 +57,7 @@ class EvaluationResult(Record):
     history: list[Message] | None = None
     """What was said in the earlier tests of its conversation."""
     files: list[str] | None = None
-    vars: JsonObject = Field(default_factory=dict)
+    vars: JsonObject = Field(default={})
     expected_output: Annotated[Any, AfterValidator(storable)] | None = None
     criteria: str | None = None
     metadata: JsonObject | None = None

@@ -55,11 +55,11 @@ class Totals(Record):
     interval: tuple[float, float] | None = None
     """95%, with each test's repeats as one cluster."""
     score: Mean | None = None
-    named_scores: dict[str, Mean] = Field(default_factory=dict)
-    derived: dict[str, float] = Field(default_factory=dict)
-    pass_at_k: dict[int, float] = Field(default_factory=dict)
-    pass_all_k: dict[int, float] = Field(default_factory=dict)
-    tests_at_k: dict[int, int] = Field(default_factory=dict)
+    named_scores: dict[str, Mean] = Field(default={})
+    derived: dict[str, float] = Field(default={})
+    pass_at_k: dict[int, float] = Field(default={})
+    pass_all_k: dict[int, float] = Field(default={})
+    tests_at_k: dict[int, int] = Field(default={})
     """How many tests each of those covers: the ones with at least `k` verdicts."""
     failing_tests: int = 0
     """Tests whose repeats miss their `min_pass_rate`, or without one, did not all pass."""
@@ -125,21 +125,21 @@ class Summary(Record):
     stop_reason: str | None = None
     started: str | None = None
     duration_s: float | None = None
-    suites: list[SuiteInfo] = Field(default_factory=list)
+    suites: list[SuiteInfo] = Field(default=[])
     planned: int | None = None
     """How many cases the run has when it is complete."""
     min_pass_rate: float | None = None
     """The gate that the caller set for the whole run, in place of the suites' own."""
     allow_unchecked: bool = False
-    options: dict[str, bool | int | float] = Field(default_factory=dict)
+    options: dict[str, bool | int | float] = Field(default={})
     """The caller's options, which a resumed or regraded run keeps."""
-    replaced: list[str] = Field(default_factory=list)
+    replaced: list[str] = Field(default=[])
     """The parts of the suites that the caller replaced, such as `targets`."""
     transformed_targets: list[str] | None = None
     """The targets that had a transform of their own. `None` if that is not known."""
     totals: Totals = Field(default_factory=Totals)
-    columns: list[Totals] = Field(default_factory=list)
-    outcomes: list[Outcome] = Field(default_factory=list)
+    columns: list[Totals] = Field(default=[])
+    outcomes: list[Outcome] = Field(default=[])
 
     @property
     def gates(self) -> list[Gate]:

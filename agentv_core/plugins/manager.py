@@ -80,6 +80,10 @@ class Manager(pluggy.PluginManager):
             point for point, own in zip(self.installed, names, strict=True) if not own & disabled
         ]
 
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Most of a module's names are Python's own, and pluggy is slow to rule each out."""
+        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+
     def admit(self, plugin: object, name: str | None, origin: Distribution | None) -> None:
         """Register a plugin, or raise and leave no trace of it."""
         try:

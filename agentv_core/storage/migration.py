@@ -22,7 +22,7 @@ _NEGATION = "It is not the case that: "
 
 class _Skimmed(EvaluationResult):
     format_version: int = Field(FORMAT_VERSION, validation_alias="not read")
-    subscores: list[SubScore] = Field(default_factory=list, validation_alias="not read")
+    subscores: list[SubScore] = Field(default=[], validation_alias="not read")
 
 
 def _is_plain(line: bytes) -> bool:

@@ -35,7 +35,7 @@ __getattr__ = lazy_exports(
 @hookimpl
 def agentv_loaders() -> dict[str, object]:
     # `?*` is more specific than the suite loader's `*`, so any name is offered here first.
-    return {"?*.json evals.json *.evals.json": f"{__name__}.reading:EvalsLoader"}
+    return {"?*.json evals.json *.evals.json": f"{__name__}.loader:EvalsLoader"}
 
 
 @hookimpl

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agentv_core import Grader, Loader, LoadOptions, Suite, SuiteError, Test, load_suites, to_text
+from agentv_core import Grader, LoadOptions, Suite, SuiteError, Test, load_suites, to_text
 from agentv_plugins.skills.documents import (
     CHECKS,
     KEPT,
@@ -20,27 +20,11 @@ from agentv_plugins.skills.documents import (
     read_eval,
     sentence_of,
 )
-from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.lines import Locator, definition_of, line_of, one_for_each
-from agentv_plugins.toolkit.files.references import PlacedError, is_reference, read_text, shown
+from agentv_plugins.toolkit.files.references import PlacedError, is_reference, shown
 
 _IN_A_TEST = ("id", "prompt", "expected_output", "files", *CHECKS, "should_trigger")
 _IN_THE_SUITE = re.compile(r":\d+: tests\[(\d+)\]\.?(\w*)\S*: ")
-
-
-class EvalsLoader(Loader):
-    usual_names = ()  # usually the export of a suite beside it, which would then run twice
-
-    def load(self, path: Path, options: LoadOptions) -> Suite | None:
-        named = path.name.lower() == "evals.json" or path.name.lower().endswith(".evals.json")
-        text = read_text(path)
-        if not named and '"evals"' not in text and '"should_trigger"' not in text:
-            return None
-        data = read_document(path)
-        is_suite = isinstance(data, dict) and "tests" in data and "evals" not in data
-        if is_suite or not (named or EvalsFile.within(data, path)):
-            return None
-        return load_evals(EvalsFile.read(path), options)
 
 
 def load_evals(file: EvalsFile, options: LoadOptions) -> Suite:

@@ -1,20 +1,16 @@
-"""`contains` and its relatives."""
+"""`contains` and `icontains`."""
 
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
-from agentv_core import Context, Grader, Scope, SubScore, to_text
-from agentv_plugins.graders.text.fields import EMPTY, Form, Needle, near_miss, needle, normalised
-from agentv_plugins.toolkit.checks import as_written
-from agentv_plugins.toolkit.data.values import at_path, comma_list
+from agentv_core import Context, Grader, Scope, SubScore
+from agentv_plugins.graders.text.fields import Form, Needle, near_miss, normalised
+from agentv_plugins.toolkit.data.values import at_path
 
-_GROUPED = re.compile(r"[$£€¥]?(?<![\w.])\d{1,3}(?:,\d{3})+(?!\d)")
-_LINE = re.compile(r'(?:(?<![^,\n])[ \t]*"[^"]*"|[^\n])+')
-_OTHER_SEPARATOR = re.compile(r"\w ?([;|\t\uff0c\uff1b\u3001]) ?\w")
 _LONE_VAR = re.compile(r"\s*\{\{\s*([\w.]+)\s*\}\}\s*")
 
 
@@ -22,53 +18,15 @@ class _Joined(str):
     """A list of several items, as a template printed it."""
 
 
-def _list_named(written: Any, scope: Scope) -> list[Any] | None:
+def list_named(written: Any, scope: Scope) -> list[Any] | None:
     found = isinstance(written, str) and _LONE_VAR.fullmatch(written)
     value = at_path(scope.variables, found[1]) if found else None
     return value if isinstance(value, list) and len(value) > 1 else None
 
 
-def _needles(value: object, info: ValidationInfo) -> list[str]:
-    value = as_written(value)
-    if not isinstance(value, (str, list)):
-        raise ValueError(f"must be a list, or items separated by commas, not {to_text(value)}")
-    if isinstance(value, list):
-        items = [needle(item) for item in value]
-    else:
-        items = [item for line in _LINE.findall(value) for item in _split(line)]
-        is_one_ban = items == [value.strip()] and (info.data or {}).get("negate")
-        if is_one_ban and (other := _OTHER_SEPARATOR.search(value)):
-            raise ValueError(
-                f"is one item, since {other[1]!r} does not separate items; use commas, "
-                "or put it in double quotes if it is one"
-            )
-    if not items:
-        raise ValueError(EMPTY)
-    return items
+class Search(Grader):
+    """A check that looks for text in the output."""
 
-
-def _split(text: str) -> list[str]:
-    """Refuses text whose commas would give items that its author did not mean."""
-    bare = re.sub(r'"[^"]*"', "x", text).strip()
-    if re.fullmatch(r"\[[^][]*,[^][]*\]", bare):
-        raise ValueError("is text, not a list; leave out the brackets, or put each item in quotes")
-    for number in _GROUPED.finditer(bare):
-        if ", " in bare or ",0" in number[0] or not number[0][0].isdigit():
-            raise ValueError(
-                f'would be split inside {number[0]}; write "{number[0]}" in quotes if it is one '
-                "item, or put a space after the comma"
-            )
-    return comma_list(text)
-
-
-Needles = Annotated[
-    list[str],
-    BeforeValidator(_needles, json_schema_input_type=list[str | float] | str),
-    Field(description="A list, or items separated by commas or line breaks."),
-]
-
-
-class _Search(Grader):
     normalize_unicode: Form = False
 
     ignores_case: ClassVar[bool] = False
@@ -77,10 +35,6 @@ class _Search(Grader):
         text = normalised(text, self.normalize_unicode)
         # A capital sigma has two small forms, and `lower` picks one by the letters around it.
         return text.lower().replace("ς", "σ") if self.ignores_case else text
-
-    def _present(self, needles: list[str], ctx: Context) -> list[str]:
-        output = self._fold(ctx.output)
-        return [item for item in needles if self._fold(item) in output]
 
     def _nearly(self, needle: str, ctx: Context) -> bool | SubScore:
         return near_miss(needle, ctx.output, self._holds)
@@ -92,11 +46,7 @@ class _Search(Grader):
         return f"Output {verb}{' (case-insensitive)' if self.ignores_case else ''} {rest}"
 
 
-def _listed(needles: list[str]) -> str:
-    return ", ".join(f"'{item}'" for item in needles)
-
-
-class Contains(_Search):
+class Contains(Search):
     """The output has the value in it."""
 
     value: Needle = Field(description="The text to look for.")
@@ -104,7 +54,7 @@ class Contains(_Search):
     @classmethod
     def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
         text = super().render_field(name, value, scope)
-        return _Joined(text) if isinstance(text, str) and _list_named(value, scope) else text
+        return _Joined(text) if isinstance(text, str) and list_named(value, scope) else text
 
     @field_validator("value", mode="before")
     @classmethod
@@ -123,63 +73,7 @@ class Contains(_Search):
         return self._says("does not contain", f"'{self.value}'")
 
 
-class _ListSearch(_Search):
-    value: Needles
-
-    @classmethod
-    def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
-        """An item that is only a var with a list stands for that list's items."""
-        if name != "value" or not isinstance(value, list):
-            return super().render_field(name, value, scope)
-        return [each for item in value for each in _list_named(item, scope) or [scope.render(item)]]
-
-
-class ContainsAny(_ListSearch):
-    """The output has at least one of the values in it."""
-
-    def compute_score(self, ctx: Context) -> bool | SubScore:
-        if found := self._present(self.value, ctx):
-            return SubScore(value=1, passed=True, reason=f"found {_listed(found)}")
-        return next(filter(None, (self._nearly(item, ctx) for item in self.value)), False)
-
-    def describe(self) -> str:
-        return self._says("contains", f"any of: {_listed(self.value)}")
-
-    def describe_negated(self) -> str:
-        return self._says("contains", f"none of: {_listed(self.value)}")
-
-
-class ContainsAll(_ListSearch):
-    """The output has every one of the values in it."""
-
-    def compute_score(self, ctx: Context) -> bool | SubScore:
-        found = set(self._present(self.value, ctx))
-        if missing := [item for item in self.value if item not in found]:
-            is_near = all(self._nearly(item, ctx) for item in missing) or None
-            reason = f"missing {_listed(missing)}"
-            return SubScore(value=0, passed=False, raised=is_near, reason=reason)
-        return True
-
-    def describe(self) -> str:
-        return self._says("contains", f"all of: {_listed(self.value)}")
-
-    def describe_negated(self) -> str:
-        return self._says("does not contain", f"all of: {_listed(self.value)}")
-
-
 class IContains(Contains):
     """The same as `contains`, but it ignores letter case."""
-
-    ignores_case = True
-
-
-class IContainsAny(ContainsAny):
-    """The same as `contains-any`, but it ignores letter case."""
-
-    ignores_case = True
-
-
-class IContainsAll(ContainsAll):
-    """The same as `contains-all`, but it ignores letter case."""
 
     ignores_case = True

@@ -6,7 +6,7 @@ from agentv_core import hookimpl
 @hookimpl
 def agentv_targets() -> dict[str, object]:
     from agentv_plugins.targets.models.agents import NAMES
-    from agentv_plugins.targets.models.ids import SCHEMES
+    from agentv_plugins.targets.models.schemes import SCHEMES
 
     patterns = " ".join(f"{scheme}:*" for scheme in SCHEMES)
     agents = [" ".join(f"{name} {name}:*" for name in ids.split()) for ids in NAMES.values()]

@@ -7,27 +7,9 @@ from dataclasses import dataclass, replace
 
 from agentv_core import Keys, SuiteError, registry
 from agentv_plugins.targets.models import catalogue
+from agentv_plugins.targets.models.schemes import SCHEMES
 from agentv_plugins.targets.models.vendors import SERVED
 from agentv_plugins.toolkit.files.references import SCHEME
-
-_SAME = "openai anthropic azure bedrock ollama groq mistral openrouter deepseek xai cohere"
-SCHEMES = {
-    **{name: name for name in f"{_SAME} perplexity cerebras huggingface voyage gemini".split()},
-    "azureopenai": "azure",
-    "google": "gemini",
-    "vertex": "vertex_ai",
-    "togetherai": "together_ai",
-    "fireworks": "fireworks_ai",
-    "litellm": "litellm_proxy",
-    "hf": "huggingface",
-    "alibaba": "dashscope",
-    "ai21": "ai21_chat",
-    "alicloud": "dashscope",
-    "aliyun": "dashscope",
-    "nvidia": "nvidia_nim",
-    "vercel": "vercel_ai_gateway",
-}
-"""The litellm vendor for the word before the first colon."""
 
 _KINDS = {
     **dict.fromkeys(("chat", "messages", "converse"), "chat"),

@@ -38,7 +38,7 @@ def warn(message: str) -> None:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
+    if text.replace("–", "-").isascii():  # every summary has that dash, in its intervals
         return len(text)
     from rich.cells import cell_len
 

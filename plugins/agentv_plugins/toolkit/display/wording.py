@@ -33,10 +33,10 @@ _WIDTH = 300
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|^[-+#](?!\w))")
+_MARKUP = r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])"
+_BLOCK_START = r"^(\d*)((?<=\d)[.)](?= |$)|^[-+#](?!\w))"
 # GitHub makes links, mentions and emoji of these even after a backslash.
-_AUTOLINK = re.compile(r"(?i)[@#](?=\w)|:(?=//|[\w+-]{1,40}:)|\bwww(?=\.)|\bgh(?=-\d)")
+_AUTOLINK = r"(?i)[@#](?=\w)|:(?=//|[\w+-]{1,40}:)|\bwww(?=\.)|\bgh(?=-\d)"
 
 
 def printable(text: str) -> str:
@@ -48,8 +48,8 @@ def printable(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     """One line that stays text in GitHub's Markdown, even in a table cell."""
-    line = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
-    return _AUTOLINK.sub(r"\g<0>&#8203;", _BLOCK_START.sub(r"\1\\\2", line))
+    line = re.sub(_MARKUP, r"\\\g<0>", printable(" ".join(text.split())))
+    return re.sub(_AUTOLINK, r"\g<0>&#8203;", re.sub(_BLOCK_START, r"\1\\\2", line))
 
 
 def counted(count: int, noun: str) -> str:
