@@ -26,9 +26,10 @@ with collector_paused():
         combine_all,
         combine_any,
         combine_weighted,
+        grade_all,
     )
     from agentv_core.grading.context import Context
-    from agentv_core.grading.grader import Grader, grade_all
+    from agentv_core.grading.grader import Grader
     from agentv_core.grading.scope import Checks, Judge, Scope, Template
     from agentv_core.hookspecs import hookimpl
     from agentv_core.model.messages import Attachment, Message, Prompt, ToolCall
@@ -42,7 +43,8 @@ with collector_paused():
     from agentv_core.running.executors import Executor, Work
     from agentv_core.running.options import Observer, RunOptions
     from agentv_core.running.runner import Runner
-    from agentv_core.storage.run import Exporter, ResultLoader, Run, open_run
+    from agentv_core.storage.result_loader import ResultLoader
+    from agentv_core.storage.run import Exporter, Run, open_run
     from agentv_core.storage.stats import mean_interval
     from agentv_core.suites.loader import Loader, LoadOptions
     from agentv_core.suites.loading import load_suites

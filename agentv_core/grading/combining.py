@@ -1,11 +1,14 @@
-"""Making one node out of several."""
+"""Grading several checks, and making one node out of theirs."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
+from agentv_core.grading.context import Context
+from agentv_core.grading.grader import Grader
 from agentv_core.model.scores import BLANK, SubScore, clamp, extreme, inherit, reaches, trusted_node
 from agentv_core.plugins.registry import registry
 
@@ -14,6 +17,21 @@ Aggregator = Callable[[Sequence[SubScore], float | None], SubScore]
 
 _VERDICT = {"value", "passed", "threshold", "reason", "error", "metadata"}
 _WEIGHTED = {**BLANK, **dict.fromkeys(("name", "type", "aggregation"), "weighted")}
+_waits = attrgetter("waits")
+
+
+async def grade_all(checks: Sequence[Grader], ctx: Context) -> list[SubScore]:
+    """Grade in order. Only checks that really wait get a task, and only if there are several."""
+    if ctx.economy:
+        return await ctx.economy.grade_all(checks, ctx)
+    waiting = [*filter(_waits, checks)]
+    if len(waiting) < 2:
+        nodes = []
+        for check in checks:
+            nodes.append(await check.grade(ctx))
+        return nodes
+    ready = iter(await asyncio.gather(*(check.grade(ctx) for check in waiting)))
+    return [next(ready) if check.waits else await check.grade(ctx) for check in checks]
 
 
 def weigh(children: Sequence[SubScore], threshold: float | None) -> tuple[float, bool]:

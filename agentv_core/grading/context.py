@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar, overload
 
 from agentv_core.calling.session import Session
-from agentv_core.common.errors import NoVerdictError, explain
+from agentv_core.common.errors import NoVerdictError, SuiteError, explain
 from agentv_core.common.keys import snake
 from agentv_core.common.secrets import disguise
 from agentv_core.common.text import to_text
@@ -19,6 +19,7 @@ from agentv_core.model.scores import SubScore
 from agentv_core.model.target import PROVIDED, Request, Response, Target
 from agentv_core.model.test import BaseTest
 from agentv_core.model.thinking import without_thinking
+from agentv_core.plugins.registry import registry
 
 T = TypeVar("T")
 Question = str | list[dict[str, Any]]
@@ -243,3 +244,13 @@ class Context:
         finally:
             for reply in bill:
                 self.calls.append((target, reply))
+
+
+def compile_transform(source: object, scope: object) -> Callable[[Context], Any]:
+    """A function for `Context.transformed`, from what a suite gives as a `transform`."""
+    if callable(source):
+        return source
+    if not isinstance(source, str) or not source.strip():
+        raise SuiteError("must be an expression, such as output.answer, or a file:// reference")
+    compiled: Callable[[Context], Any] = registry.require("transform", source=source, scope=scope)
+    return compiled

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agentv_core.common.errors import NoVerdictError
-from agentv_core.grading.combining import aggregate
+from agentv_core.grading.combining import aggregate, grade_all
 from agentv_core.grading.context import Context
-from agentv_core.grading.grader import Grader, grade_all
+from agentv_core.grading.grader import Grader
 from agentv_core.model.scores import SubScore, trusted_node
 
 Bounds = tuple[SubScore, SubScore]

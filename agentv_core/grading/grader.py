@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from inspect import getattr_static, isawaitable, iscoroutinefunction, isfunction
-from operator import attrgetter
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, WithJsonSchema, field_validator
@@ -18,12 +17,11 @@ from agentv_core.common.keys import snake
 from agentv_core.common.secrets import conceal, redact
 from agentv_core.common.text import digest, json_safe, to_text
 from agentv_core.common.threads import in_thread, pass_on_stop
-from agentv_core.grading.context import Context
+from agentv_core.grading.context import Context, compile_transform
 from agentv_core.grading.stamping import Stamp, billed_node
 from agentv_core.model.identity import check_id
 from agentv_core.model.scores import Share, SubScore, trusted_node
 from agentv_core.model.target import Target
-from agentv_core.plugins.registry import registry
 
 Score = bool | float | SubScore
 
@@ -347,15 +345,6 @@ class Grader(BaseModel):
                 ) from None
 
 
-def compile_transform(source: object, scope: object) -> Callable[[Context], Any]:
-    if callable(source):
-        return source
-    if not isinstance(source, str) or not source.strip():
-        raise SuiteError("must be an expression, such as output.answer, or a file:// reference")
-    compiled: Callable[[Context], Any] = registry.require("transform", source=source, scope=scope)
-    return compiled
-
-
 def _plain(value: Any) -> Any:
     """A parameter as JSON data that is the same in every run."""
     if isinstance(value, str):
@@ -373,20 +362,3 @@ def _plain(value: Any) -> Any:
 
 RESERVED = frozenset(vars(Grader))
 """Names that a subclass's field would hide."""
-
-
-_waits = attrgetter("waits")
-
-
-async def grade_all(checks: Sequence[Grader], ctx: Context) -> list[SubScore]:
-    """Grade in order. Only checks that really wait get a task, and only if there are several."""
-    if ctx.economy:
-        return await ctx.economy.grade_all(checks, ctx)
-    waiting = [*filter(_waits, checks)]
-    if len(waiting) < 2:
-        nodes = []
-        for check in checks:
-            nodes.append(await check.grade(ctx))
-        return nodes
-    ready = iter(await asyncio.gather(*(check.grade(ctx) for check in waiting)))
-    return [next(ready) if check.waits else await check.grade(ctx) for check in checks]

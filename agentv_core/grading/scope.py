@@ -24,9 +24,9 @@ from agentv_core.common.caching import from_cwd
 from agentv_core.common.errors import NoVerdictError, SuiteError
 from agentv_core.common.keys import Keys, nearest, snake
 from agentv_core.common.text import clip, to_json
-from agentv_core.grading.context import Context
+from agentv_core.grading.context import Context, compile_transform
 from agentv_core.grading.function_grader import grader_class
-from agentv_core.grading.grader import Grader, compile_transform
+from agentv_core.grading.grader import Grader
 from agentv_core.model.target import Target
 from agentv_core.plugins.entries import BUILT_IN, canonical
 from agentv_core.plugins.registry import registry

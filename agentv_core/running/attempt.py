@@ -13,10 +13,10 @@ from agentv_core.common.secrets import remember_keys_in
 from agentv_core.common.text import storable_fields
 from agentv_core.common.threads import in_thread, pass_on_stop
 from agentv_core.common.tracking import listener
-from agentv_core.grading.combining import weigh
+from agentv_core.grading.combining import grade_all, weigh
 from agentv_core.grading.context import Context
 from agentv_core.grading.economy import grade_economically
-from agentv_core.grading.grader import Grader, grade_all
+from agentv_core.grading.grader import Grader
 from agentv_core.model.answers import require_answer, require_whole
 from agentv_core.model.results import EvaluationResult, assembled
 from agentv_core.model.scores import SubScore

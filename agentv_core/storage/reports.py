@@ -14,7 +14,8 @@ from agentv_core.common.tracking import tracking
 from agentv_core.model.results import EvaluationResult
 from agentv_core.model.summary import Summary
 from agentv_core.storage.history import RESULTS, new_run_path
-from agentv_core.storage.run import Complain, ResultLoader, Run, require_not_among
+from agentv_core.storage.result_loader import Complain, ResultLoader
+from agentv_core.storage.run import Run, require_not_among
 
 _SEARCHED_UP_TO = 1 << 20
 

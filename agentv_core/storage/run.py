@@ -1,4 +1,4 @@
-"""Stored results, ours or another tool's, and the classes that read and export them."""
+"""Stored results, ours or another tool's, and the base class of their exporters."""
 
 from __future__ import annotations
 
@@ -8,12 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
-
-from pydantic import ValidationError
-from pydantic_core import from_json
 
 from agentv_core.common.errors import AgentVError
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
@@ -22,41 +18,12 @@ from agentv_core.plugins.registry import registry
 from agentv_core.storage.history import RESULTS, SUMMARY, find_run, is_unnamed, run_folders
 from agentv_core.storage.journal import FILES, GRADING, changed_users, file_uses
 from agentv_core.storage.migration import read_row, row_and_line, row_to_tally, skim_row
+from agentv_core.storage.result_loader import OwnFormat, ResultLoader, placed_rows, stripped
 from agentv_core.storage.run_folder import LOCK, PARTS, delete, is_being_written, why_kept
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.loader import Loader
 
-Complain = Callable[[str], None]
 T = TypeVar("T")
-
-
-class ResultLoader(ABC):
-    """Reads another tool's results. It must never run anything that they name."""
-
-    @abstractmethod
-    def claims(self, path: Path) -> bool:
-        """Whether this file or folder is of its kind, judging by the start of it."""
-
-    @abstractmethod
-    def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        """The rows. `complain` is told the place and cause of each one that is unreadable."""
-
-    def summary(self, path: Path) -> Summary | None:
-        """What the file says of the run as a whole, such as its state and gates, if anything."""
-        return None
-
-    @staticmethod
-    def lines(path: Path) -> Iterator[tuple[int, bytes]]:
-        """The number and content of each line of a JSONL file that is not blank."""
-        with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                if content := _content(line):
-                    yield number, content
-
-    @staticmethod
-    def own_row(source: bytes | dict[str, Any]) -> EvaluationResult:
-        """One of agentv's own rows, of any format. Raises `ValueError` for anything else."""
-        return read_row(source)
 
 
 class Exporter(ABC):
@@ -69,55 +36,6 @@ class Exporter(ABC):
     def would_destroy(self, path: Path) -> bool:
         """Whether this existing file is plainly someone's suite or tests, and not an old report."""
         return False
-
-
-class _OwnFormat(ResultLoader):
-    def claims(self, path: Path) -> bool:
-        if path.is_dir():
-            return False
-        for _, line in islice(self.lines(path), 20):
-            try:
-                row = from_json(line)
-            except ValueError:
-                continue
-            return isinstance(row, dict) and {"format_version", "status"} <= row.keys()
-        return path.name == RESULTS
-
-    def summary(self, path: Path) -> Summary | None:
-        if path.name != RESULTS or not (stored := path.with_name(SUMMARY)).is_file():
-            return None
-        try:
-            return Summary.model_validate_json(stored.read_bytes())
-        except ValidationError:
-            return Summary(run_id=path.parent.name, state="interrupted")
-
-    def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        return (row for _, row in _placed_rows(path, complain, read_row))
-
-
-def _placed_rows(
-    path: Path, complain: Complain, read: Callable[[bytes], T]
-) -> Iterator[tuple[int, T]]:
-    """Each row of a file in our own format, after the offset of its line."""
-    offset = 0
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                if content := _content(line):
-                    yield offset, read(content)
-            except ValidationError as error:
-                first = error.errors()[0]
-                field = ".".join(map(str, first["loc"]))
-                complain(f"{path}:{number}: {field + ': ' if field else ''}{first['msg']}")
-            except ValueError as error:
-                complain(f"{path}:{number}: Invalid JSON: {error}")
-            except AgentVError as error:
-                raise AgentVError(f"{path}: {error}") from None
-            offset += len(line)
-
-
-def _content(line: bytes) -> bytes:
-    return line.removeprefix(b"\xef\xbb\xbf").strip()
 
 
 class Run:
@@ -133,7 +51,7 @@ class Run:
         """The place and cause of each unreadable row in the last walk."""
         self.baseline: Run | None = None
         """An earlier run. Set it, and the HTML report shows what has changed since."""
-        self._loader = loader or _OwnFormat()
+        self._loader = loader or OwnFormat()
 
     @classmethod
     def history(cls, suite: str | None = None) -> list[Run]:
@@ -194,20 +112,20 @@ class Run:
         path = self._own_file
         if path == self.path:
             self.problems.clear()
-        return _placed_rows(path, self.problems.append, read)
+        return placed_rows(path, self.problems.append, read)
 
     def row_at(self, place: int, *, whole: bool = True) -> EvaluationResult:
         """The row at a place that the last `skim` gave. Unless `whole`, it is as `skim` gave it."""
         self._skimmed.seek(place)
         try:
-            return (read_row if whole else skim_row)(_content(self._skimmed.readline()))
+            return (read_row if whole else skim_row)(stripped(self._skimmed.readline()))
         except ValueError:
             raise AgentVError(f"{self.path} has a damaged row at byte {place}") from None
 
     @cached_property
     def _own_file(self) -> Path:
         """The results file, or for another tool's results, a temporary copy in our own format."""
-        if isinstance(self._loader, _OwnFormat):
+        if isinstance(self._loader, OwnFormat):
             return self.path
         from tempfile import NamedTemporaryFile
 
@@ -239,7 +157,7 @@ class Run:
         if finished and summary.format_version == FORMAT_VERSION and self._has_lines(expected):
             return summary
         tally = Tally()
-        is_own = isinstance(self._loader, _OwnFormat)
+        is_own = isinstance(self._loader, OwnFormat)
         for row in (row for _, row in self._walk(row_to_tally)) if is_own else self.rows():
             tally.add(row)
         derived = {column.label: column.derived for column in summary.columns}
@@ -252,7 +170,7 @@ class Run:
         return summary
 
     def _has_lines(self, count: int) -> bool:
-        is_own = isinstance(self._loader, _OwnFormat)
+        is_own = isinstance(self._loader, OwnFormat)
         return is_own and count == sum(1 for _ in ResultLoader.lines(self.path))
 
     @property
@@ -365,7 +283,7 @@ def open_run(source: str | os.PathLike[str] | Run | None = None) -> Run:
         path = path.parent
     if (path / RESULTS).is_file():
         path /= RESULTS
-    if _OwnFormat().claims(path):
+    if OwnFormat().claims(path):
         return Run(path)
     for group in registry.matching("result_loaders", path.name):
         for entry in group:
