@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Literal
 
 from pydantic import Field
 
-from agentv_core.model.results import FORMAT_VERSION
-from agentv_core.model.scores import Record, Usage, reaches
+from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
+from agentv_core.model.scores import Record, SubScore, Usage, reaches
+from agentv_core.model.target import Call, Response
 
 
 class Mean(Record):
@@ -15,6 +17,10 @@ class Mean(Record):
 
     value: float
     count: int
+
+
+def mean_of(total: float, count: float) -> Mean | None:
+    return Mean(value=total / count, count=int(count)) if count else None
 
 
 class Spend(Record):
@@ -32,6 +38,50 @@ class Spend(Record):
     cached_cost_usd: float | None = None
     """What the cached replies cost when they were new. `None` if none of them says."""
     cached_unpriced: int = 0
+
+    class Meter:
+        """Adds calls up into a `Spend`, one at a time."""
+
+        def __init__(self) -> None:
+            self._new: defaultdict[str, float] = defaultdict(float)
+            self._cached: defaultdict[str, float] = defaultdict(float)
+
+        def add(self, call: Response | Call | EvaluationResult | SubScore) -> None:
+            sums = self._cached if call.cached else self._new
+            sums["calls"] += 1
+            if usage := call.usage:
+                sums["input"] += usage.input
+                sums["output"] += usage.output
+                sums["cached"] += usage.cached
+                sums["unpriced"] += call.cost_usd is None
+            if call.cost_usd is not None:
+                sums["cost"] += call.cost_usd
+            if call.duration_ms is not None:
+                sums["ms"] += call.duration_ms
+                sums["timed"] += 1
+
+        def merge(self, other: Spend.Meter) -> None:
+            for sums, more in ((self._new, other._new), (self._cached, other._cached)):
+                for name, amount in more.items():
+                    sums[name] += amount
+
+        def total(self) -> Spend:
+            new, cached = self._new, self._cached
+            return Spend(
+                calls=int(new["calls"]),
+                cached=int(cached["calls"]),
+                usage=_usage(new),
+                known_cost_usd=new.get("cost"),
+                unpriced=int(new["unpriced"]),
+                duration_ms=mean_of(new["ms"], new["timed"]),
+                cached_usage=_usage(cached),
+                cached_cost_usd=cached.get("cost"),
+                cached_unpriced=int(cached["unpriced"]),
+            )
+
+
+def _usage(sums: defaultdict[str, float]) -> Usage:
+    return Usage(**{part: int(sums[part]) for part in ("input", "output", "cached")})
 
 
 class Totals(Record):

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 
 from agentv_core.model.endings import CUT_OFF
 from agentv_core.model.results import EvaluationResult
-from agentv_core.model.scores import SubScore, Usage, reaches
-from agentv_core.model.summary import Mean, Outcome, Spend, Summary, Totals
-from agentv_core.model.target import Call
+from agentv_core.model.scores import reaches
+from agentv_core.model.summary import Mean, Outcome, Spend, Summary, Totals, mean_of
 from agentv_core.storage import stats
 from agentv_core.suites.suite import Suite
 
@@ -22,6 +21,7 @@ class _Part:
     sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     named: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     named_counts: Counter[str] = field(default_factory=Counter)
+    meters: defaultdict[str, Spend.Meter] = field(default_factory=lambda: defaultdict(Spend.Meter))
     clusters: Counter[tuple[int, int]] = field(default_factory=Counter)
     unfinished: dict[str, tuple[int, int, int, float | None]] = field(default_factory=dict)
     """For each test with repeats to come: its passes, verdicts, rows and gate so far."""
@@ -43,7 +43,7 @@ class _Part:
             sums["first token ms"] += row.first_token_ms
             sums["streamed"] += 1
         for role, _, call in row.billed():
-            self._spend(role, call)
+            self.meters[role].add(call)
         test = row.key or row.test_key or row.test_id
         passes, verdicts, rows, _ = self.unfinished.pop(test, (0, 0, 0, None))
         state = (passes + (status == "pass"), verdicts + graded, rows + 1, row.min_pass_rate)
@@ -51,21 +51,6 @@ class _Part:
             self._close(*state)
         else:
             self.unfinished[test] = state
-
-    def _spend(self, who: str, call: EvaluationResult | Call | SubScore) -> None:
-        sums = self.sums
-        if call.cached:
-            who = f"{who} replayed"
-        sums[f"{who} calls"] += 1
-        if call.usage:
-            for part in ("input", "output", "cached"):
-                sums[f"{who} {part} tokens"] += getattr(call.usage, part)
-            sums[f"{who} unpriced"] += call.cost_usd is None
-        if call.cost_usd is not None:
-            sums[f"{who} cost"] += call.cost_usd
-        if call.duration_ms is not None:
-            sums[f"{who} ms"] += call.duration_ms
-            sums[f"{who} timed"] += 1
 
     def _close(self, passes: int, verdicts: int, _rows: int, gate: float | None) -> None:
         self.sums["tests"] += 1
@@ -128,15 +113,13 @@ def _cases(sums: dict[str, float]) -> int:
     return int(sum(sums.get(status, 0) for status in ("pass", "fail", "error", "unchecked")))
 
 
-def _mean(total: float, count: float) -> Mean | None:
-    return Mean(value=total / count, count=int(count)) if count else None
-
-
 def _totals(parts: Sequence[_Part], *, independent: bool) -> Totals:
     merged = _Part()
     for part in parts:
         merged.clusters.update(part.clusters)
         merged.named_counts.update(part.named_counts)
+        for role, meter in part.meters.items():
+            merged.meters[role].merge(meter)
         for total, own in ((merged.sums, part.sums), (merged.named, part.named)):
             for name, value in own.items():
                 total[name] += value
@@ -153,9 +136,9 @@ def _totals(parts: Sequence[_Part], *, independent: bool) -> Totals:
         unchecked=int(sums["unchecked"]),
         truncated=int(sums["truncated"]),
         skipped=int(sums["skipped"]),
-        pass_rate=_mean(sums["pass"], graded),
+        pass_rate=mean_of(sums["pass"], graded),
         interval=stats.pass_rate_interval(clusters) if independent else None,
-        score=_mean(sums["score"], graded),
+        score=mean_of(sums["score"], graded),
         named_scores={
             name: Mean(value=merged.named[name] / count, count=count)
             for name, count in sorted(merged.named_counts.items())
@@ -165,27 +148,8 @@ def _totals(parts: Sequence[_Part], *, independent: bool) -> Totals:
         tests_at_k={k: sum(n for (_, size), n in clusters.items() if size >= k) for k in ks},
         failing_tests=int(sums["failing"]),
         gated_failures=int(sums["gated"]),
-        first_token_ms=_mean(sums["first token ms"], sums["streamed"]),
-        target_spend=_spent("target", sums),
-        judge_spend=_spent("judge", sums),
-        other_spend=_spent("other", sums),
-    )
-
-
-def _usage(who: str, sums: defaultdict[str, float]) -> Usage:
-    return Usage(**{p: int(sums[f"{who} {p} tokens"]) for p in ("input", "output", "cached")})
-
-
-def _spent(who: str, sums: defaultdict[str, float]) -> Spend:
-    replayed = f"{who} replayed"
-    return Spend(
-        calls=int(sums[f"{who} calls"]),
-        cached=int(sums[f"{replayed} calls"]),
-        usage=_usage(who, sums),
-        known_cost_usd=sums.get(f"{who} cost"),
-        unpriced=int(sums[f"{who} unpriced"]),
-        duration_ms=_mean(sums[f"{who} ms"], sums[f"{who} timed"]),
-        cached_usage=_usage(replayed, sums),
-        cached_cost_usd=sums.get(f"{replayed} cost"),
-        cached_unpriced=int(sums[f"{replayed} unpriced"]),
+        first_token_ms=mean_of(sums["first token ms"], sums["streamed"]),
+        target_spend=merged.meters["target"].total(),
+        judge_spend=merged.meters["judge"].total(),
+        other_spend=merged.meters["other"].total(),
     )

@@ -19,7 +19,6 @@ from agentv_core import (
     Session,
     Spend,
     Target,
-    Usage,
     clip,
 )
 from agentv_plugins.compare.estimates import Sample
@@ -65,7 +64,7 @@ class _Judging:
     criterion: str
     judge: Target
     session: Session
-    spend: Spend = field(default_factory=Spend)
+    meter: Spend.Meter = field(default_factory=Spend.Meter)
 
     async def play(self, pair: Pair) -> _Match:
         """Repeats meet in order. Those that one run has beyond the other's are left out."""
@@ -99,7 +98,7 @@ class _Judging:
         finally:
             for _, reply in (*first.ctx.calls, *second.ctx.calls):
                 if reply != _NO_REPLY:
-                    self._bill(reply)
+                    self.meter.add(reply)
 
     def _asker(self, row: EvaluationResult) -> Asker:
         asker = Asker.of(self._context(row))
@@ -123,25 +122,6 @@ class _Judging:
             session=self.session,
             turns=[Context(turn.text) for turn in row.turns or ()],
         )
-
-    def _bill(self, reply: Response) -> None:
-        spend = self.spend
-        usage, cost = reply.usage or Usage(), reply.cost_usd
-        is_unpriced = bool(reply.usage) and cost is None
-        if reply.cached:
-            spend.cached += 1
-            spend.cached_usage += usage
-            spend.cached_unpriced += is_unpriced
-            spend.cached_cost_usd = _plus(spend.cached_cost_usd, cost)
-        else:
-            spend.calls += 1
-            spend.usage += usage
-            spend.unpriced += is_unpriced
-            spend.known_cost_usd = _plus(spend.known_cost_usd, cost)
-
-
-def _plus(total: float | None, cost: float | None) -> float | None:
-    return total if cost is None else (total or 0) + cost
 
 
 async def judge_pairs(
@@ -181,7 +161,7 @@ async def judge_pairs(
         wins=_listed([m for m in matches if m.lead > 0], "second", limit),
         losses=_listed([m for m in matches if m.lead < 0], "first", limit),
         errors=[entry(m.pair, m.reasons["error"]) for m in matches if m.counts["error"]],
-        spend=judging.spend,
+        spend=judging.meter.total(),
     )
 
 
