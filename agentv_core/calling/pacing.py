@@ -15,7 +15,7 @@ LONGEST_WAIT = 300
 """Seconds. A provider that asks for a longer pause is given up on rather than hammered."""
 
 
-class Gate:
+class RateLimiter:
     """Admits calls to one provider. After a 429 all wait, and fewer go at once for a while."""
 
     def __init__(self, target: Target, jobs: int | None, share: float) -> None:

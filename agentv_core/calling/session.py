@@ -12,7 +12,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Protocol, TypeVar
 
-from agentv_core.calling.pacing import Gate
+from agentv_core.calling.pacing import RateLimiter
 from agentv_core.calling.prefixes import Prefixes
 from agentv_core.calling.resources import Resources
 from agentv_core.common.errors import NoVerdictError, TargetError, explain
@@ -72,7 +72,7 @@ class Session:
     """The part of each provider's limits that this process may use."""
     resources: Resources = field(default_factory=Resources)
     """What graders keep open."""
-    _gates: dict[tuple[object, ...], Gate] = field(default_factory=dict)
+    _limiters: dict[tuple[object, ...], RateLimiter] = field(default_factory=dict)
     _in_flight: dict[str, _Flight] = field(default_factory=dict)
     _prefixes: Prefixes = field(default_factory=Prefixes)
 
@@ -99,7 +99,7 @@ class Session:
     ) -> T:
         """The target's reply, as `parse` reads it. Every reply that came is added to `bill`."""
         if (cache := self._cache_for(target, request)) is None:
-            return await self._insist(target, request, parse, bill)
+            return await self._uncached(target, request, parse, bill)
         key = _cache_key(target, request)
         reply = None
         while reply is None and (twin := self._in_flight.get(key)):
@@ -114,7 +114,7 @@ class Session:
                 return parsed
         flight = self._in_flight[key] = _Flight(target)
         try:
-            parsed = await self._insist(target, request, parse, bill)
+            parsed = await self._uncached(target, request, parse, bill)
             flight.reply = bill[-1]
             # A masked reply could be graded differently, so one with a secret is not kept at all.
             stored = to_json(bill[-1].model_dump(exclude_none=True)).encode(errors="replace")
@@ -141,7 +141,7 @@ class Session:
         reply.cached = True
         return reply
 
-    async def _insist(
+    async def _uncached(
         self, target: Target, request: Request, parse: Callable[[Response], T], bill: list[Response]
     ) -> T:
         if target.instant:
@@ -160,27 +160,27 @@ class Session:
     async def _paced(
         self, target: Target, request: Request, parse: Callable[[Response], T], bill: list[Response]
     ) -> T:
-        if (gate := self._gates.get(name := _account(target))) is None:
-            gate = self._gates[name] = Gate(target, self.jobs, self.share)
+        if (limiter := self._limiters.get(name := _account(target))) is None:
+            limiter = self._limiters[name] = RateLimiter(target, self.jobs, self.share)
         request.timeout = self._time_limit(target, request)
         await target.start()
         failures = unusable = 0
         while True:
             try:
-                async with gate.slot():
+                async with limiter.slot():
                     reply = await _attempt(target, request, bill)
             except TargetError as error:
-                if (delay := gate.failed(error, failures)) is None:
+                if (delay := limiter.failed(error, failures)) is None:
                     raise
                 failures += 1
                 await asyncio.sleep(delay)
                 continue
-            gate.succeeded()
+            limiter.succeeded()
             try:
                 return parse(reply)
             except ValueError as error:
                 unusable += 1
-                if reply.is_cut_off or unusable > min(gate.retries, UNUSABLE_RETRIES):
+                if reply.is_cut_off or unusable > min(limiter.retries, UNUSABLE_RETRIES):
                     raise _unusable(target, reply, error) from error
 
     def _time_limit(self, target: Target, request: Request) -> float:

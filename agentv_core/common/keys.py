@@ -63,7 +63,7 @@ class Keys:
         for key, value in data.items():
             name = self.names.get(key) or self.names.get(snake(key))
             if name is None:
-                self._check_stranger(str(key))
+                self._check_unknown(str(key))
                 self._check_value(key, data)
                 if self.keep_others:
                     found[key] = value
@@ -86,7 +86,7 @@ class Keys:
                 str(key),
             )
 
-    def _check_stranger(self, key: str) -> None:
+    def _check_unknown(self, key: str) -> None:
         if key in self._others:
             return
         if reason := self.refused.get(snake(key)):

@@ -167,8 +167,8 @@ class Attempt:
         transforms = self._transforms if case.target.transform or test.transform else ()
         if journal := self.journal:
             listener.set(journal.noter(GRADING))
-            is_dear = ctx.calls and not (case.target.instant or ctx.response.cached)
-            if is_dear and (transforms or case.group or any(each.waits for each in test.checks)):
+            is_costly = ctx.calls and not (case.target.instant or ctx.response.cached)
+            if is_costly and (transforms or case.group or any(each.waits for each in test.checks)):
                 journal.keep_answer(self._row("error", "not graded yet"))
         if turns := vars(ctx.response)["turns"]:
             for turn in turns[len(ctx.turns) :]:  # those of a stored answer

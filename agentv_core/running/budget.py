@@ -13,7 +13,7 @@ class Budget:
 
     limit: float
     spent: float = 0
-    dearest: float = 0
+    highest_cost: float = 0
     seen: int = 0
     unpriced: str | None = None
 
@@ -25,7 +25,7 @@ class Budget:
                 if call.usage and call.cost_usd is None:
                     self.unpriced = name
         self.spent += cost
-        self.dearest = max(self.dearest, cost)
+        self.highest_cost = max(self.highest_cost, cost)
         # A cached reply or a failed call says nothing about what the next case will cost.
         self.seen += row.status != "error" and not any(call.cached for *_, call in calls)
 
@@ -33,9 +33,9 @@ class Budget:
         """Whether `more` cases may start beside the `active` ones."""
         if self.unpriced or self.spent >= self.limit:
             return False
-        if not self.dearest:  # no price yet: widen only as cases prove to be free
+        if not self.highest_cost:  # no price yet: widen only as cases prove to be free
             return active <= self.seen
-        return self.spent + (active + more) * self.dearest <= self.limit + 1e-12
+        return self.spent + (active + more) * self.highest_cost <= self.limit + 1e-12
 
     @property
     def reason(self) -> str:

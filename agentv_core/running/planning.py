@@ -30,11 +30,11 @@ class Plan:
     """The suite, target and prompt label of each column, in order."""
     called: dict[Target, None] = field(default_factory=dict)
     """The targets and judges that would be called."""
-    unjudged: str | None = None
+    missing_judge: str | None = None
     """What to say of the first test that needs a judge and has none."""
     checked: set[str] = field(default_factory=set)
     """The suites in which something is checked."""
-    aimless: str | None = None
+    missing_target: str | None = None
     """What to say of the first suite that needs a target and has none."""
 
     def require_sound(self) -> list[str]:
@@ -43,20 +43,27 @@ class Plan:
             if target.unready:
                 raise SuiteError(target.unready)
         lacking = [
-            self.aimless,
-            self.unjudged,
+            self.missing_target,
+            self.missing_judge,
             *(target.unset for target in self.called),
         ]
         return [problem for problem in lacking if problem]
 
 
+def _name(case: Case) -> str:
+    return case.test.id or case.test.description or f"test {case.test_index + 1}"
+
+
+def _joined(*parts: str) -> str:
+    return ": ".join(filter(None, parts))
+
+
 def _require_printed(case: Case, target: Target, *, judging: bool) -> None:
     for name in target.printed(judging):
         if name not in case.test.vars and not case.test.around:  # which may add the var
-            test = case.test.id or case.test.description or f"test {case.test_index + 1}"
             problem = unknown("var", name, case.test.vars)
-            place = f"{case.suite}: {test}".removeprefix(": ")
-            raise SuiteError(f"{place}: in the request of {target.label}: {problem}")
+            where = f"in the request of {target.label}"
+            raise SuiteError(_joined(case.suite, _name(case), where, problem))
 
 
 def _require_gradable(case: Case, top: Grader) -> None:
@@ -67,8 +74,7 @@ def _require_gradable(case: Case, top: Grader) -> None:
         except SuiteError as error:
             line = test.locate and (test.locate(check) or test.locate(None))
             file = f"{os.path.relpath(line[0])}:{line[1]}" if line else case.suite
-            name = test.id or test.description or f"test {case.test_index + 1}"
-            raise SuiteError(f"{file}: {name}: {error}".removeprefix(": ")) from None
+            raise SuiteError(_joined(file, _name(case), str(error))) from None
 
 
 def _no_target(suite: Suite) -> str:
@@ -79,7 +85,7 @@ def _no_target(suite: Suite) -> str:
 def _no_judge(suite: Suite, test: str, check: Grader) -> str:
     own = next((each.lacking_judge for each in check.walk() if None in each.judges()), "")
     problem = own or no_judge(suite.judge_key and f"under `{suite.judge_key}`", "with --grader")
-    return f"{suite.name}: {test}: {problem}".removeprefix(": ")
+    return _joined(suite.name, test, problem)
 
 
 def _no_party(suite: Suite, test: str) -> str:
@@ -87,7 +93,7 @@ def _no_party(suite: Suite, test: str) -> str:
         "no model is set to play the user; name one as its `provider`, "
         "or name a judge with --grader or in AGENTV_GRADER"
     )
-    return ": ".join(filter(None, (suite.name, test, problem)))
+    return _joined(suite.name, test, problem)
 
 
 def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) -> Plan:
@@ -108,13 +114,13 @@ def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) ->
             found.called[case.target] = None
             _require_printed(case, case.target, judging=False)
             if case.target is PROVIDED:
-                found.aimless = found.aimless or _no_target(suite)
+                found.missing_target = found.missing_target or _no_target(suite)
             for own in test.parties:
                 if party := own or case.judge:
                     found.called[party] = None
                     _require_printed(case, party, judging=False)
-                elif not found.unjudged:
-                    found.unjudged = _no_party(suite, test.id or test.description)
+                elif not found.missing_judge:
+                    found.missing_judge = _no_party(suite, test.id or test.description)
         if test.checks or test.around:
             found.checked.add(case.suite)
         for check in test.checks:
@@ -125,9 +131,9 @@ def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) ->
                 if judge := own or case.judge:
                     found.called[judge] = None
                     _require_printed(case, judge, judging=True)
-                elif not found.unjudged:
+                elif not found.missing_judge:
                     name = test.id or test.description or check.kind
-                    found.unjudged = _no_judge(suite, name, check)
+                    found.missing_judge = _no_judge(suite, name, check)
     if final and not found.total:
         why = (
             f"the selection matches none of the {everything:,} cases; check the filters"
