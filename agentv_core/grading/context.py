@@ -161,6 +161,12 @@ class Context:
         ctx.hold(value)
         return ctx
 
+    async def as_answered(self) -> Context:
+        """This context with the output after the target's transform, and before any other."""
+        ctx = replace(self)
+        ctx.hold(self.response.output)
+        return await ctx.transformed(self.target.transform) if self.target.transform else ctx
+
     async def call(
         self, prompt: Prompt, target: Target | None = None, vars: Mapping[str, Any] | None = None
     ) -> Response:

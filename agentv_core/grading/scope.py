@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, ClassVar, Protocol
 
 from pydantic import (
     AliasChoices,
@@ -33,7 +33,6 @@ from agentv_core.plugins.registry import registry
 
 MAX_SET_DEPTH = 50
 _REMEMBERED = 8192
-_NOT_TEMPLATES = ("type", "config", "transform", "description")
 Filters = tuple[tuple[str, Callable[..., Any]], ...]
 
 
@@ -82,6 +81,9 @@ class _Uncompiled:
 @dataclass(slots=True)
 class Scope:
     """Where a check was written. A grader's validators reach it through `Scope.of(info)`."""
+
+    NOT_TEMPLATES: ClassVar = ("type", "config", "transform", "description")
+    """The fields of any check that are never filled in with vars."""
 
     base_dir: Path = field(default_factory=from_cwd)
     variables: Mapping[str, Any] | None = None
@@ -225,7 +227,7 @@ class Scope:
         fields = _keys_of(cls).read(spec, self.warn)
         templates, groups = {}, _built_fields(cls)
         for name, value in fields.items() if templated else ():
-            if name not in _NOT_TEMPLATES and name not in groups:
+            if name not in self.NOT_TEMPLATES and name not in groups:
                 try:
                     fields[name] = cls.render_field(name, value, self)
                 except SuiteError as error:

@@ -40,7 +40,7 @@ class Spend(Record):
     cached_unpriced: int = 0
 
     class Meter:
-        """Adds calls up into a `Spend`, one at a time."""
+        """Adds up calls: `add` each reply, and `total()` gives their `Spend`."""
 
         def __init__(self) -> None:
             self._new: defaultdict[str, float] = defaultdict(float)
@@ -124,7 +124,12 @@ class Totals(Record):
 
     @property
     def label(self) -> str:
-        return f"{self.target} · {self.prompt_label}" if self.prompt_label else self.target
+        return self.label_of(self.target, self.prompt_label)
+
+    @staticmethod
+    def label_of(target: str, prompt_label: str) -> str:
+        """The name of the column of this target and prompt."""
+        return f"{target} · {prompt_label}" if prompt_label else target
 
 
 class SuiteInfo(Record):

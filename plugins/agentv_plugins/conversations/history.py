@@ -86,10 +86,7 @@ class History:
 
     async def hear(self, turn: Context) -> None:
         """Add a reply as its user would read it: after the target's transform, not the test's."""
-        own = replace(turn)
-        own.hold(turn.response.output)
-        if own.target.transform:
-            own = await own.transformed(own.target.transform)
+        own = await turn.as_answered()
         self.chat.append({"role": "assistant", "content": own.output})
         self._heard = len(self.chat)
         if session := (turn.response.metadata or {}).get("sessionId"):

@@ -65,7 +65,9 @@ class ReadsContext(Grader):
     async def _for_reply(self, ctx: Context) -> list[Any] | None:
         found: Any
         if self.context_transform:
-            found = (await (await _as_answered(ctx)).transformed(self.context_transform)).value
+            # The test's transform may have cut the context out of the output.
+            answered = await ctx.as_answered()
+            found = (await answered.transformed(self.context_transform)).value
             _require_found(found)
         elif (found := ctx.response.context) is None:
             found = (ctx.response.metadata or {}).get("context")
@@ -90,13 +92,6 @@ def _require_found(found: object) -> None:
     for passage in found if isinstance(found, list) else [found]:
         if isinstance(passage, str) and _LOST.fullmatch(passage):
             raise NoVerdictError(f"contextTransform found no text; it gave {clip(passage, 60)!r}")
-
-
-async def _as_answered(ctx: Context) -> Context:
-    """The test's transform may have cut the context out of the output, so it is undone."""
-    own = replace(ctx)
-    own.hold(ctx.response.output)
-    return await own.transformed(ctx.target.transform) if ctx.target.transform else own
 
 
 def _first(passage: Mapping[str, Any], keys: Sequence[str]) -> Any:

@@ -15,8 +15,6 @@ from agentv_plugins.toolkit.files.documents import read_value
 from agentv_plugins.toolkit.files.references import Reference, is_reference
 from agentv_plugins.toolkit.scripting.user_code import check_file, code_digest
 
-_NOT_TEMPLATES = ("type", "config", "transform", "description")
-
 
 def with_file_value(cls: type[Grader], spec: dict[str, Any], scope: Scope) -> Grader:
     """A file's content is data, unless it is what a judge is asked."""
@@ -35,7 +33,9 @@ def with_file_value(cls: type[Grader], spec: dict[str, Any], scope: Scope) -> Gr
 
 def _rendered(cls: type[Grader], spec: dict[str, Any], scope: Scope) -> dict[str, Any]:
     return {
-        key: value if key in _NOT_TEMPLATES else cls.render_field(Keys.snake(key), value, scope)
+        key: value
+        if key in Scope.NOT_TEMPLATES
+        else cls.render_field(Keys.snake(key), value, scope)
         for key, value in spec.items()
     }
 

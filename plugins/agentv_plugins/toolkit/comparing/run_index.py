@@ -10,7 +10,7 @@ from itertools import islice
 from struct import Struct
 from typing import Any, NamedTuple
 
-from agentv_core import AgentVError, EvaluationResult, Run, clip
+from agentv_core import AgentVError, EvaluationResult, Run, Totals, clip
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.display.wording import shortfalls, unfinished
 
@@ -29,7 +29,7 @@ class Column(NamedTuple):
     @property
     def label(self) -> str:
         """The target and the prompt, as `Totals.label` has them."""
-        return f"{self.target} · {self.prompt}" if self.prompt else self.target
+        return Totals.label_of(self.target, self.prompt)
 
 
 @dataclass(slots=True, eq=False)

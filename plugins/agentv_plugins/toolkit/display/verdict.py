@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentv_core import Summary, clip
+from agentv_core import Summary, Totals, clip
 from agentv_plugins.toolkit.display.wording import counted, percent, some_of
 
 
@@ -59,7 +59,7 @@ def _gates(summary: Summary) -> Iterator[str]:
     for gate in gates:
         names = missed[gate.suite, gate.min_pass_rate]
         if not gate.met:
-            label = clip(" · ".join(filter(None, (gate.target, gate.prompt_label))), 80)
+            label = clip(Totals.label_of(gate.target, gate.prompt_label), 80)
             has = "no verdicts" if gate.pass_rate is None else percent(gate.pass_rate)
             names.append(f"{label} ({has})")
     for (suite, least), names in missed.items():

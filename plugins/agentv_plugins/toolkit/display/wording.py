@@ -182,7 +182,7 @@ def mean_time(mean: Mean, cases: int) -> str:
 
 def column(row: EvaluationResult) -> str:
     """The row's target and prompt, as `Totals.label` has them."""
-    return f"{row.target} · {row.prompt_label}" if row.prompt_label else row.target
+    return Totals.label_of(row.target, row.prompt_label)
 
 
 def title_of(row: EvaluationResult) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from math import sqrt
 from operator import itemgetter
 
-from agentv_core import EvaluationResult, Record, Run
+from agentv_core import EvaluationResult, Record, Run, Totals
 from agentv_plugins.toolkit.display.wording import bounds, counted, percent
 from agentv_plugins.toolkit.labels.checks import identity, implied_label
 from agentv_plugins.toolkit.labels.matching import Labelled, Matches, Verdicts
@@ -36,7 +36,7 @@ class Correction(Record):
     @property
     def label(self) -> str:
         """The target and the prompt, as `Totals.label` has them."""
-        return f"{self.target} · {self.prompt_label}" if self.prompt_label else self.target
+        return Totals.label_of(self.target, self.prompt_label)
 
     @property
     def text(self) -> str:
