@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import comb, exp, lgamma, log, log1p
 
 _TAIL = 0.025
@@ -40,6 +41,11 @@ def _lower_bound(values: list[tuple[float, int, int]]) -> float:
     variance = sum(n * (w * (v - mean)) ** 2 for v, w, n in padded) / (total**2 + squares)
     # Unequal weights can imply more spread than independent tests of 0 and 1 would have.
     size = max(mean * (1 - mean) / variance - 1, total**2 / squares)
+    return _low_quantile(mean, size)
+
+
+@lru_cache(maxsize=64)  # a run with one column asks twice for the same
+def _low_quantile(mean: float, size: float) -> float:
     low, high = 0.0, mean
     for _ in range(36):
         middle = (low + high) / 2

@@ -32,7 +32,8 @@ class Search(Grader):
     ignores_case: ClassVar[bool] = False
 
     def _fold(self, text: str) -> str:
-        text = normalised(text, self.normalize_unicode)
+        if form := self.normalize_unicode:
+            text = normalised(text, form)
         # A capital sigma has two small forms, and `lower` picks one by the letters around it.
         return text.lower().replace("ς", "σ") if self.ignores_case else text
 
