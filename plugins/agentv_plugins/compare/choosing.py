@@ -26,7 +26,8 @@ def choose_runs(a: Source | None, b: Source | None, options: Mapping[str, Any]) 
             )
         return earlier[0], later
     first = open_run(a)
-    if b is None and first.path.samefile(later.path):
+    is_unwitting = b is None or (b == "latest" != a and not any(map(any, sides)))
+    if is_unwitting and first.path.samefile(later.path):
         raise AgentVError(f"{first.folder} is the latest run; name the run to compare it with")
     return first, later
 

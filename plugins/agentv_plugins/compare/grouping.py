@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from agentv_core import AgentVError, Keys, to_text
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
+from agentv_plugins.toolkit.tables.categories import category
 
 T = TypeVar("T")
 
@@ -40,22 +41,26 @@ class Grouping:
     def cluster(self, cell: Cell) -> str | None:
         """The cluster of a test. With `None`, it stands alone."""
         value = None if self.cluster_by is None else _value(cell, self.cluster_by)
-        return None if value is None else to_text(value)
+        return None if value is None else category(to_text(value).strip())
 
     def split(self, items: Iterable[T], cell: Callable[[T], Cell]) -> list[tuple[str, list[T]]]:
         """The groups in order of name. A test whose value is a list is in each group of it."""
         if self.group_by is None:
             return []
         groups = defaultdict(list)
+        spellings: dict[str, str] = {}
         for item in items:
             value = _value(cell(item), self.group_by)
             values: Sequence[Any] = value if isinstance(value, list) else [value]
-            for name in {_NO_GROUP} if value is None else set(map(to_text, values)):
-                groups[name].append(item)
-        return sorted(groups.items(), key=lambda group: (group[0] == _NO_GROUP, group[0]))
+            names = [_NO_GROUP] if value is None else [to_text(each).strip() for each in values]
+            for word, name in {category(name): name for name in names}.items():
+                groups[word].append(item)
+                spellings[word] = min(name, spellings.get(word, name))
+        named = ((spellings[word], group) for word, group in groups.items())
+        return sorted(named, key=lambda group: (group[0] == _NO_GROUP, group[0]))
 
 
 def _value(cell: Cell, key: str) -> Any:
     """A blank cell of a table is no value."""
     value = cell.metadata and cell.metadata[key]
-    return None if value in ("", []) else value
+    return None if value == [] or (isinstance(value, str) and not value.strip()) else value

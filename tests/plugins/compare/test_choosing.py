@@ -42,6 +42,8 @@ def test_one_run_is_compared_with_the_latest(answering):
     baseline = answering({"a": "yes"}, run_dir="baseline")
     with pytest.raises(AgentVError, match="is the latest run"):
         compare(baseline)
+    with pytest.raises(AgentVError, match="is the latest run"):
+        compare("baseline", "latest")  # as in CI, when the new run never started
     answering({"a": "yes"}, run_dir="between")
     answering({"a": "no"}, run_dir="later")
     assert (compare("baseline").after, len(compare("baseline").regressed)) == ("later", 1)

@@ -56,3 +56,13 @@ def test_a_key_that_no_test_has_is_refused(answering):
     run = answering(passing(), about=ABOUT)
     with pytest.raises(AgentVError, match=r"'topics'.*'topic'"):
         compare(run, run, cluster_by="topics")
+
+
+@pytest.mark.parametrize("key", ["Sub Topic", "sub_topic", "metadata.sub-topic"])
+def test_a_category_is_one_group_however_it_is_typed(answering, key):
+    typed = {"a": "billing ", "b": "Billing", "c": "BILLING", "d": 1, "e": "1.0", "f": " "}
+    about = {name: {"Sub Topic": topic} for name, topic in typed.items()}
+    run = answering(dict.fromkeys(typed, "yes"), about=about)
+    whole, *groups = pass_rates(run, group_by=key, cluster_by=key)
+    assert [(r.group, r.graded) for r in groups] == [("1", 2), ("BILLING", 3), ("(none)", 1)]
+    assert whole.clusters == 3

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from agentv_core import AgentVError, EvaluationResult, Run, Totals, clip
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.display.wording import shortfalls, unfinished
+from agentv_plugins.toolkit.tables.headers import plain
 
 _SAMPLED_PROMPTS = 100
 _REPEAT = Struct("qq")
@@ -173,7 +174,9 @@ class RunIndex:
 
     def _kept(self, row: EvaluationResult) -> dict[str, Any]:
         known = row.vars | (row.metadata or {})
-        return {key: known.get(key) for key in self._keys}
+        loose = {plain(name): value for name, value in known.items()}
+        loose |= {f"metadata.{plain(name)}": value for name, value in (row.metadata or {}).items()}
+        return {key: known.get(key, loose.get(plain(key))) for key in self._keys}
 
     def cells(self) -> Iterator[Cell]:
         """Every cell, test by test."""

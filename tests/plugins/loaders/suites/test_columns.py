@@ -203,3 +203,63 @@ def test_an_expected_output_that_nothing_reads_is_pointed_out(run, write, warned
 def test_an_empty_expected_output_points_to_conditions(mistake, write):
     write("review.csv", SHEET.replace("30 days,Returns", ",Returns"))
     assert "give the check a `when`" in mistake(suite("review.csv", COLUMNS))
+
+
+ASKED = {"role": "user", "content": "A refund, please"}
+THOUGHT = [{"type": "thinking", "thinking": "A refund?"}, {"type": "text", "text": "No"}]
+REFUND = {"type": "contains", "value": "refund"}
+
+
+@pytest.mark.parametrize("as_logged", [json.dumps, lambda data: data])
+@pytest.mark.parametrize(
+    ("path", "logged"),
+    [
+        ("log", [ASKED, {"role": "assistant", "content": "No"}]),
+        (
+            "log",
+            {"messages": [{"type": "human", "content": "refund"}, {"type": "ai", "content": "No"}]},
+        ),
+        ("log", {"role": "assistant", "content": "No", "reasoning_content": "A refund?"}),
+        ("log", {"id": "refund", "choices": [{"message": {"role": "assistant", "content": "No"}}]}),
+        ("log", THOUGHT),
+        ("log[-1].content", [ASKED, {"role": "assistant", "content": THOUGHT}]),
+    ],
+)
+def test_checks_see_only_the_answer_of_a_logged_chat(run, write, path, logged, as_logged):
+    write("log.jsonl", lines({"log": as_logged(logged)}))
+    (row,) = run(suite("log.jsonl", {"output": path}, REFUND))
+    assert (row.status, row.output) == ("fail", "No")
+
+
+@pytest.mark.parametrize("path", ["log", "log[-1]", "log[-1].content"])
+@pytest.mark.parametrize("last", [ASKED, {"role": "assistant", "content": None}])
+def test_a_logged_chat_with_no_answer_is_an_error(run, write, path, last):
+    write("log.jsonl", lines({"log": [ASKED, last]}))
+    (row,) = run(suite("log.jsonl", {"output": path}, HARMLESS))
+    assert row.status == "error"
+    assert "there is no output to grade" in row.error
+
+
+def test_a_logged_chat_keeps_the_tool_calls_of_its_last_turn(write):
+    def using(tool):
+        call = {"type": "tool_use", "id": tool, "name": tool, "input": {}}
+        result = {"type": "tool_result", "tool_use_id": tool, "content": "ok"}
+        return [
+            ASKED,
+            {"role": "assistant", "content": [call]},
+            {"role": "user", "content": [result]},
+            {"role": "assistant", "content": "Done"},
+        ]
+
+    write("log.jsonl", lines({"log": [*using("search"), *using("refund")]}))
+    write("log.yaml", suite("log.jsonl", {"output": "log"}, HARMLESS))
+    first = evaluate("log.yaml")
+    for (row,) in (first, regrade(first), evaluate("log.yaml", resume=True, run_dir=first.folder)):
+        assert (row.status, row.output) == ("pass", "Done")
+        assert [call.tool for call in row.tool_calls] == ["refund"]
+
+
+def test_logged_data_that_is_no_chat_stays_whole(run, write):
+    write("log.jsonl", lines({"log": {"role": "admin", "content": "refund"}}))
+    (row,) = run(suite("log.jsonl", {"output": "log"}, REFUND))
+    assert json.loads(row.output) == {"role": "admin", "content": "refund"}

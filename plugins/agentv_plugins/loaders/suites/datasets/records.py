@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from agentv_core import Keys, NoVerdictError, SuiteError, to_text
+from agentv_plugins.loaders.suites.datasets.logged_replies import logged_reply
 from agentv_plugins.loaders.suites.dialects.layers import Recorded
 from agentv_plugins.loaders.suites.reading.fields import (
     ABSENT,
@@ -114,11 +115,11 @@ class Columns:
             name = self._parts["output"]
             variables.pop(key_in(row, name) or name, None)
             variables.has_output = True
-            test["provider_output"] = found["output"]
-            if is_blank(found["output"]):
-                test["provider_output"] = _missing("no output to grade", name)
+            test["provider_output"] = logged_reply(row, name)
         elif "input" in found and is_blank(found["input"]):
-            test["provider_output"] = _missing("nothing to ask", self._parts["input"])
+            test["provider_output"] = NoVerdictError(
+                f"there is nothing to ask: '{self._parts['input']}' is empty in this row"
+            )
         if "input" in found and self._parts["input"] != "prompt":
             variables.pop("prompt", None)  # it would be asked in place of the input
         # As vars, these two stay data. As keys of a test, they would be templates.
@@ -137,7 +138,3 @@ class Columns:
     def _group(self, group: str, row: Mapping[str, Any]) -> dict[str, Any]:
         found = ((key, value_at(row, name)) for key, name in self._groups[group].items())
         return {key: value for key, value in found if value is not ABSENT}
-
-
-def _missing(what: str, name: str) -> NoVerdictError:
-    return NoVerdictError(f"there is {what}: '{name}' is empty in this row")

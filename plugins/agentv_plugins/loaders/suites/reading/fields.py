@@ -48,7 +48,7 @@ def _steps(path: str) -> list[str]:
 def _descend(value: Any, steps: Sequence[str]) -> Any:
     if not steps:
         return value
-    if isinstance(value := _opened(value), list):
+    if isinstance(value := opened(value), list):
         with suppress(ValueError, IndexError):
             return _descend(value[int(steps[0])], steps[1:])
     if isinstance(value, Mapping):
@@ -59,7 +59,7 @@ def _descend(value: Any, steps: Sequence[str]) -> Any:
     return ABSENT
 
 
-def _opened(value: Any) -> Any:
+def opened(value: Any) -> Any:
     """The data in a cell that holds JSON, or else the value itself."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(SuiteError):
@@ -71,7 +71,7 @@ def paths_in(row: Mapping[str, Any], above: str = "") -> Iterator[str]:
     """The name of each field, at any depth. A list's first item stands for them all."""
     for key, written in row.items():
         yield (path := f"{above}{key}")
-        if isinstance(value := _opened(written), list) and value:
+        if isinstance(value := opened(written), list) and value:
             path, value = f"{path}[0]", value[0]
         if isinstance(value, Mapping) and above.count(".") < _DEEPEST_NAMED:
             yield from paths_in(value, f"{path}.")

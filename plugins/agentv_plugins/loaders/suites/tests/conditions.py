@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from agentv_core import Keys, SuiteError, clip, to_text
@@ -19,7 +18,7 @@ from agentv_plugins.loaders.suites.reading.fields import (
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import listed
-from agentv_plugins.toolkit.tables.headers import plain
+from agentv_plugins.toolkit.tables.categories import category
 
 _MOST_NAMED = 500
 """How many other names and values are kept, to suggest the one that was meant."""
@@ -35,14 +34,6 @@ def _texts(value: Any) -> list[str]:
     return [to_text(item).strip() for item in listed(value) if not is_blank(item) and item != {}]
 
 
-@lru_cache(maxsize=4096)
-def _word(text: str) -> str:
-    """A category, however it is typed: `Order status` and `order_status`, or `1` and `1.0`."""
-    if whole := re.fullmatch(r"(-?\d+)(?:\.0+)?", text):
-        return whole[1]
-    return plain(unicodedata.normalize("NFKC", text).casefold())
-
-
 def _items(text: str) -> list[str]:
     """A cell, and each category in it if it lists some, as in `a, b` or `['a', 'b']`."""
     parts = re.split(r"[;|\n]|,(?!\d{3}\b)", text) if len(text) <= _LONGEST_LIST else ()
@@ -51,7 +42,7 @@ def _items(text: str) -> list[str]:
 
 def _words(texts: Iterable[str]) -> dict[str, str]:
     """Each text by its word. A blank value has only ''."""
-    return {_word(text): text for text in texts} or {"": ""}
+    return {category(text): text for text in texts} or {"": ""}
 
 
 def _spellings(value: Any) -> list[str]:
