@@ -77,7 +77,7 @@ def _case(
         named = options.get("judge") or registry.call("find_judge", name=None, scope=scope)
         if not (judge := scope.judge(named or os.environ.get("AGENTV_GRADER") or None)):
             raise SuiteError(no_judge("as `judge=`"))
-    stored = output if isinstance(output, Response) else Response(output=output)
+    stored = Response.of(output)
     prompt = Prompt(options.get("prompt", ""))
     return Case("", test, prompt, PROVIDED, judge, test_id="output", stored=stored)
 

@@ -64,6 +64,11 @@ class Response(Record):
     cached: bool = False
     metadata: JsonObject | None = None
 
+    @classmethod
+    def of(cls, output: Any) -> Response:
+        """A response with this output, unless it is one already."""
+        return output if isinstance(output, Response) else cls(output=output)
+
     @property
     def ending(self) -> Ending:
         """What its finish reason means: whole, calls, limit, filter, broken or unknown."""

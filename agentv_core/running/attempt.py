@@ -104,9 +104,7 @@ class Attempt:
             if case.kept_files and (restore := getattr(test.workspace, "restore", None)):
                 await in_thread(lambda: restore(ctx.workspace, case.kept_files, ctx.prompt.files))
         elif test.output is not None:
-            reply = (
-                test.output if isinstance(test.output, Response) else Response(output=test.output)
-            )
+            reply = Response.of(test.output)
         else:
             fresh = case.target.caches[0] and self._any_check("needs_fresh_call")
             ctx.request = request = Request(

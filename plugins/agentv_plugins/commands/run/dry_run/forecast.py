@@ -46,7 +46,7 @@ class Forecast:
         test = case.test
         reply = case.stored if isinstance(case.stored, Response) else None
         if reply is None and test.output is not None:
-            reply = Response(output=test.output)
+            reply = Response.of(test.output)
         request = Request(case.prompt, test, case.repeat, test_index=case.test_index)
         request.fresh = any(c.needs_fresh_call for top in test.checks for c in top.walk())
         earlier = self._earlier.get((case.input_key, case.repeat))
