@@ -9,11 +9,12 @@ from agentv_core import AgentVError, Run, Scope, SuiteError, Target, load_suites
 from agentv_plugins.toolkit.commands.own_suites import suites_of
 from agentv_plugins.toolkit.commands.saved_flags import recall
 from agentv_plugins.toolkit.commands.suite_flags import saved_loading
+from agentv_plugins.toolkit.data.values import present
 
 
 def find_judge(run: Run, given: object) -> Target:
     """The one that is given, or else the run's own, or else that of `AGENTV_GRADER`."""
-    saved = saved_loading({k: v for k, v in recall(run.folder).items() if v is not None})
+    saved = saved_loading(present(**recall(run.folder)))
     sources = suites_of(run)
     if named := given or saved.judge or (None if sources else os.environ.get("AGENTV_GRADER")):
         try:

@@ -25,7 +25,7 @@ def in_window(chat: Chat, size: int | None) -> list[int]:
 
 
 def as_text(chat: Chat) -> str:
-    said = [Message(role=each["role"], content=each.get("content")) for each in chat]
+    said = [message_of(each) for each in chat]
     if len(said) == 1 and said[0].role == "user":
         return said[0].text
     return "\n\n".join(f"{each.role.capitalize()}: {each.text.strip()}" for each in said)
@@ -101,7 +101,7 @@ class History:
                 raise NoVerdictError(f"{ctx.target.label} gave an empty reply")
         except NoVerdictError as error:
             raise NoVerdictError(f"turn {len(ctx.turns) + 1}: {error}") from error
-        asked = [_message(each) for each in self.chat[self._heard :]]
+        asked = [message_of(each) for each in self.chat[self._heard :]]
         steps = _without_echo(reply.messages or [], prompt.chat)
         return reply.model_copy(update={"asked": asked, "messages": steps or None})
 
@@ -122,12 +122,12 @@ class History:
         return replace(self.ctx.prompt, text=text, messages=None if is_plain else chat, files=files)
 
 
-def _message(written: dict[str, Any]) -> Message:
+def message_of(written: dict[str, Any]) -> Message:
     return Message(role=written["role"], content=written.get("content"))
 
 
 def _without_echo(said: list[Message], sent: Chat) -> list[Message]:
     """An agent may return the messages that it was sent before its own."""
-    echo = [(each.role, each.text) for each in map(_message, sent)]
+    echo = [(each.role, each.text) for each in map(message_of, sent)]
     is_echoed = [(each.role, each.text) for each in said[: len(echo)]] == echo
     return said[len(echo) :] if is_echoed else said

@@ -8,6 +8,7 @@ from typing import Any
 
 from agentv_core import Context, Grader, Prompt, Response, Scope, Test, digest
 from agentv_plugins.conversations.history import History, keeps_history, opening
+from agentv_plugins.toolkit.data.values import present
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def with_turns(
 
 
 def _part(name: str, checks: Sequence[Grader], **fields: Any) -> Grader:
-    given = {key: value for key, value in fields.items() if value is not None}
+    given = present(**fields)
     if not any(check.weight for check in checks):
         given["weight"] = 0
     return Scope().grader({"type": "turn", "name": name, **given, "assert": list(checks)})

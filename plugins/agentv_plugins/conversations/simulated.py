@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from copy import copy
 from dataclasses import dataclass, replace
 
-from agentv_core import Context, Message, NoVerdictError, Prompt, Response, Target, Test, to_json
-from agentv_plugins.conversations.history import Chat, History, opening
+from agentv_core import Context, NoVerdictError, Prompt, Response, Target, Test, to_json
+from agentv_plugins.conversations.history import Chat, History, message_of, opening
 
 STOP = "###STOP###"
 
@@ -65,7 +65,10 @@ class SimulatedUser:
         player = copy(model)  # so that it is billed apart, even if it is the target's own model
         player.label = f"{model.label} (user)"
         seen = [
-            {"role": _SWAPPED[each["role"]], "content": _text(each) or "(It used a tool.)"}
+            {
+                "role": _SWAPPED[each["role"]],
+                "content": message_of(each).text or "(It used a tool.)",
+            }
             for each in chat
             if each["role"] in _SWAPPED
         ]
@@ -86,10 +89,6 @@ class SimulatedUser:
 
     def __str__(self) -> str:
         return repr((_ROLE, replace(self, player=None)))
-
-
-def _text(message: dict[str, object]) -> str:
-    return Message(role="", content=message.get("content")).text
 
 
 def with_user(

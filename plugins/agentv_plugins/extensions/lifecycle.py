@@ -23,8 +23,8 @@ from agentv_core import (
 )
 from agentv_plugins.extensions.calling import Hooks
 from agentv_plugins.extensions.results import annotate, describe_result
+from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.drafts import CaseDraft, SuiteDraft
-from agentv_plugins.toolkit.scripting.script_context import present
 from agentv_plugins.toolkit.workspaces.folders import FolderWorkspace, OpenWorkspace
 
 _RESULTS = "results.jsonl"

@@ -6,11 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentv_core import EvaluationResult, conceal, json_safe
-from agentv_plugins.toolkit.scripting.script_context import (
-    describe_response,
-    describe_verdict,
-    present,
-)
+from agentv_plugins.toolkit.data.values import present
+from agentv_plugins.toolkit.scripting.script_context import describe_response, describe_verdict
 
 _FAILURE_REASONS = {"fail": 1, "error": 2}
 

@@ -21,6 +21,7 @@ from agentv_plugins.regrade.stored_outputs import StoredOutputs
 from agentv_plugins.regrade.suite_from_rows import RowSuites
 from agentv_plugins.toolkit.commands.saved_flags import recall
 from agentv_plugins.toolkit.commands.suite_flags import LOADING, saved_loading
+from agentv_plugins.toolkit.data.values import present
 
 _EDITED = "some tests have changed since the run, and have no output"
 _DECIDING = ("threshold", "min_pass_rate", "min_test_pass_rate", "allow_unchecked", "timeout")
@@ -37,7 +38,7 @@ def regrading(
     """The evaluation that regrades the run: with these suites, or else with its stored checks."""
     summary = run.summary
     settled: dict[str, Any] = {k: v for k, v in summary.options.items() if k in _DECIDING}
-    settled |= {key: value for key, value in options.items() if value is not None}
+    settled |= present(**options)
     for key in settled.keys() & {"repeat", "replay"}:
         raise AgentVError(f"regrading takes no `{key}`: it grades the outputs that the run has")
     for output in settled.get("outputs", ()):

@@ -20,6 +20,7 @@ from agentv_plugins.skills.documents import (
     read_eval,
     sentence_of,
 )
+from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.files.lines import Locator, definition_of, line_of, one_for_each
 from agentv_plugins.toolkit.files.references import PlacedError, is_reference, shown
 
@@ -130,7 +131,7 @@ def _as_test(item: dict[str, Any], number: int, skill: str) -> dict[str, Any]:
         "expected_output": item.get("expected_output"),
         "assertions": [check for check, _ in _checks(item, skill)] or None,
     }
-    return {key: value for key, value in test.items() if value is not None}
+    return present(**test)
 
 
 def _checks(item: dict[str, Any], skill: str) -> list[tuple[Any, tuple[str | int, ...]]]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from agentv_core import Keys, SuiteError, Target
+from agentv_core import SuiteError, Target
+from agentv_plugins.toolkit.data.values import snake_keys
 
 _NUMBERS: dict[str, tuple[str, float]] = {
     "max_concurrency": ("concurrency", 1),
@@ -32,7 +33,7 @@ INCIDENTAL_KEYS = frozenset({*_NUMBERS, "cache", "api_key", "api_key_envar"})
 
 def read_call_options(config: Mapping[str, Any]) -> Target.CallOptions:
     """The limits, retries and caching that a provider's `config` asks for."""
-    settings = {Keys.snake(key): value for key, value in config.items()}
+    settings = snake_keys(config)
     fields: dict[str, Any] = {}
     for key, (name, units) in _NUMBERS.items():
         if key in settings:

@@ -22,8 +22,7 @@ from agentv_core import (
 )
 from agentv_plugins.toolkit.data.error_objects import has_error, is_only_error
 from agentv_plugins.toolkit.data.tool_calls import parsed_arguments, reported_calls, tool_calls_in
-from agentv_plugins.toolkit.data.values import strict_json
-from agentv_plugins.toolkit.scripting.script_context import present
+from agentv_plugins.toolkit.data.values import is_message, present, snake_keys, strict_json
 
 _TEXTS = ("text", "output_text")
 _ONLY_CALLS = object()
@@ -51,15 +50,11 @@ def from_result(result: Any) -> Response:
             )
         return from_output(result)
     given = result.get("transcript") or result.get("messages")
-    messages = given if isinstance(given, list) and all(map(_is_message, given)) else None
+    messages = given if isinstance(given, list) and all(map(is_message, given)) else None
     output = result.get("output")
     return _response(
         result, _last_answer(messages, None) if messages and output is None else output, messages
     )
-
-
-def _is_message(item: Any) -> bool:
-    return isinstance(item, dict) and "role" in item
 
 
 def is_envelope(result: Mapping[Any, Any]) -> bool:
@@ -68,7 +63,7 @@ def is_envelope(result: Mapping[Any, Any]) -> bool:
         return True
     # With a key of the user's own, `error: null` is part of the answer.
     marks = result.keys() & {"error", "latencyMs", "finishReason", "cached"}
-    return bool(marks) and _snaked(result).keys() <= _READ - {"text"}
+    return bool(marks) and snake_keys(result).keys() <= _READ - {"text"}
 
 
 def _failed(reply: Mapping[Any, Any]) -> bool:
@@ -88,9 +83,9 @@ def from_cli(text: str) -> Response:
         return from_output(text)
     if not isinstance(reply, dict):
         return from_output(text)
-    given = _snaked(reply)
+    given = snake_keys(reply)
     messages = given.get("output") or given.get("output_messages")
-    if isinstance(messages, list) and any(map(_is_message, messages)):
+    if isinstance(messages, list) and any(map(is_message, messages)):
         if not all(isinstance(each, dict) for each in messages):
             raise TargetError("in its reply, each message must be an object")
         return _response(reply, _last_answer(messages, reply.get("text")), messages)
@@ -135,7 +130,7 @@ def _response(
     except NoVerdictError as error:
         spent = None
         with suppress(ValidationError):
-            spent = Response(**_spending(_snaked(reply)))
+            spent = Response(**_spending(snake_keys(reply)))
         raise TargetError(to_text(reply.get("error") or str(error)), partial=spent) from None
     if reply.get("error"):
         fault = to_text(reply["error"])
@@ -153,13 +148,13 @@ def _response(
 
 
 def _read(reply: Mapping[str, Any], output: Any, messages: list[dict[str, Any]] | None) -> Response:
-    given = _snaked(reply)
+    given = snake_keys(reply)
     metadata = given.get("metadata") or {}
     if not isinstance(metadata, dict):
         raise TargetError("in its reply, `metadata` must be an object")
     said = [call for each in messages or () if _is_assistants(each) for call in _calls_of(each)]
     calls = said or _listed_calls(reply) or _listed_calls(metadata) or reported_calls(output)
-    reported = messages or "tool_calls" in given or "tool_calls" in _snaked(metadata)
+    reported = messages or "tool_calls" in given or "tool_calls" in snake_keys(metadata)
     extra = {
         str(key): value
         for key, value in reply.items()
@@ -202,10 +197,6 @@ def _spending(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"usage": usage, "cost_usd": given.get("cost", given.get("cost_usd"))}
 
 
-def _snaked(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {Keys.snake(key): value for key, value in data.items()}
-
-
 def _calls_of(message: Mapping[str, Any]) -> list[ToolCall]:
     return (
         _listed_calls(message)
@@ -225,7 +216,7 @@ def _listed_calls(holder: Mapping[str, Any]) -> list[ToolCall]:
 
 
 def _call(item: Any) -> ToolCall:
-    fields = _snaked(item) if isinstance(item, dict) else {"tool": item}
+    fields = snake_keys(item) if isinstance(item, dict) else {"tool": item}
     if "tool" not in fields and (found := tool_calls_in([item], bare_names=True)):
         fields |= found[0].model_dump(exclude_none=True)
     if fields.get("id") is not None:
@@ -240,7 +231,7 @@ def _call(item: Any) -> ToolCall:
 def _usage(usage: Any) -> Any:
     if not isinstance(usage, dict):
         return usage
-    counts = {name.removesuffix("_tokens"): n for name, n in present(**_snaked(usage)).items()}
+    counts = {name.removesuffix("_tokens"): n for name, n in present(**snake_keys(usage)).items()}
     given = counts.get("prompt", counts.get("input"))
     made = counts.get("completion", counts.get("output"))
     # With a total alone, the split is unknown, but a limit on the total must still hold.

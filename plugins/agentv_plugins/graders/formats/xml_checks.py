@@ -9,8 +9,9 @@ from xml.parsers import expat
 
 from pydantic import BeforeValidator, Field
 
-from agentv_core import Context, Keys, SubScore, to_text
+from agentv_core import Context, SubScore, to_text
 from agentv_plugins.toolkit.checks import DataGrader, unless
+from agentv_plugins.toolkit.data.values import snake_keys
 
 _MARKUP = re.compile(
     r"""<!--.*?(?:-->|\Z) | <!\[CDATA\[.*?(?:\]\]>|\Z) | <\?.*?(?:\?>|\Z)
@@ -68,7 +69,7 @@ def _has_path(root: _Element, path: str) -> bool:
 
 def _paths(value: Any) -> list[str]:
     if isinstance(value, dict) and value:
-        value = {Keys.snake(key): item for key, item in value.items()}.get("required_elements")
+        value = snake_keys(value).get("required_elements")
         if not isinstance(value, list):
             raise ValueError("an object here needs a list of `requiredElements`")
     if isinstance(value, str):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
@@ -20,6 +20,7 @@ from agentv_core import (
     clip,
     to_json,
 )
+from agentv_plugins.toolkit.data.values import first_of
 
 _WAYS = "return `context` from the target, or give a `context` var or a `contextTransform`"
 _TEXT_KEYS = ("text", "content", "page_content", "pageContent")
@@ -94,15 +95,11 @@ def _require_found(found: object) -> None:
             raise NoVerdictError(f"contextTransform found no text; it gave {clip(passage, 60)!r}")
 
 
-def _first(passage: Mapping[str, Any], keys: Sequence[str]) -> Any:
-    return next((passage[key] for key in keys if passage.get(key) is not None), None)
-
-
 def text_of(passage: Any) -> str:
     """An object is shown whole, since an answer may cite its title or its source."""
     if isinstance(passage, str):
         return passage.strip()
-    text = _first(passage, _TEXT_KEYS)
+    text = first_of(passage, *_TEXT_KEYS)
     if not isinstance(text, str):
         return to_json(passage) if passage.keys() - {*_ID_KEYS, *_TEXT_KEYS, "score"} else ""
     rest = {key: value for key, value in passage.items() if value is not text}
@@ -113,5 +110,5 @@ def id_of(passage: Any) -> Any:
     """An object's id, if it has one. Anything else is its own id."""
     if not isinstance(passage, dict):
         return passage
-    own, inner = _first(passage, _ID_KEYS), passage.get("metadata")
-    return _first(inner, _ID_KEYS) if own is None and isinstance(inner, dict) else own
+    own, inner = first_of(passage, *_ID_KEYS), passage.get("metadata")
+    return first_of(inner, *_ID_KEYS) if own is None and isinstance(inner, dict) else own

@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from agentv_core import Context, to_json, to_text
-from agentv_plugins.toolkit.data.values import is_chat
-from agentv_plugins.toolkit.scripting.script_context import present
+from agentv_plugins.toolkit.data.values import is_chat, present
 
 Messages = list[dict[str, Any]]
 

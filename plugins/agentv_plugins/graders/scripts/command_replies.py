@@ -9,13 +9,12 @@ from agentv_core import CriterionResult, NoVerdictError, SubScore, clip, reaches
 from agentv_plugins.graders.scripts.printed import bare_verdict
 from agentv_plugins.graders.scripts.verdicts import (
     JunkError,
-    first,
     named,
     objects,
     stated,
     unless_troubled,
 )
-from agentv_plugins.toolkit.data.values import json_spans
+from agentv_plugins.toolkit.data.values import first_of, json_spans
 from agentv_plugins.toolkit.scripting.crashes import crash_in, ends_in_crash
 from agentv_plugins.toolkit.scripting.process import Finished, without_colour
 
@@ -89,7 +88,7 @@ def _from_json(reply: dict[str, Any], threshold: float | None) -> SubScore:
         score,
         passed=passed is not False and (threshold is None or reaches(score, threshold)),
         threshold=threshold,
-        reason=to_text(first(reply, "reason", "reasoning") or "") or None,
+        reason=to_text(first_of(reply, "reason", "reasoning") or "") or None,
         criteria=criteria or None,
         named_scores=named(reply),
         metadata={"details": reply["details"]} if reply.get("details") is not None else {},
@@ -119,5 +118,5 @@ def _criterion(item: dict[str, Any]) -> CriterionResult:
         criterion=to_text(item.get("text", "")),
         passed=passed,
         score=None if score is None else SubScore.from_number(score).value,
-        reason=to_text(first(item, "evidence", "reason") or ""),
+        reason=to_text(first_of(item, "evidence", "reason") or ""),
     )

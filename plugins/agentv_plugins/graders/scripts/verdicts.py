@@ -8,6 +8,7 @@ from typing import Any
 
 from agentv_core import NoVerdictError, SubScore, clip, reaches, to_json, to_text
 from agentv_plugins.toolkit.data.error_objects import has_error
+from agentv_plugins.toolkit.data.values import first_of
 
 _EXPECTED = "true or false, a number, or an object with `pass` or `score`"
 _TREE_KEYS = ("namedScores", "named_scores", "componentResults", "component_results")
@@ -19,10 +20,6 @@ class JunkError(ValueError):
     """The result is no verdict."""
 
 
-def first(result: Mapping[str, Any], *keys: str) -> Any:
-    return next((result[key] for key in keys if result.get(key) is not None), None)
-
-
 def number(value: Any, what: str) -> float:
     if not isinstance(value, (int, float)) or abs(value) > 1e300 or math.isnan(value):
         raise JunkError(f"{what} must be a finite number, not {clip(repr(value), 60)}")
@@ -31,7 +28,7 @@ def number(value: Any, what: str) -> float:
 
 def stated(result: Mapping[str, Any]) -> tuple[bool | None, float | None]:
     """The verdict and the score that an object gives, if it does."""
-    passed, score = first(result, *_PASS_KEYS), result.get("score")
+    passed, score = first_of(result, *_PASS_KEYS), result.get("score")
     if not isinstance(passed, bool) and not result.keys().isdisjoint(_PASS_KEYS):
         raise JunkError(f"`pass` must be true or false, not {clip(to_json(passed), 60)}")
     if score is None:
@@ -46,7 +43,9 @@ def unless_troubled(node: SubScore, result: Mapping[str, Any]) -> SubScore:
     if has_error(notes):
         if node.passed:
             raise NoVerdictError(f"it reported an error: {clip(to_json(result))}")
-    elif first(result, *_PASS_KEYS) is not None or first(result, "success", "ok") is not False:
+    elif (
+        first_of(result, *_PASS_KEYS) is not None or first_of(result, "success", "ok") is not False
+    ):
         return node
     node.value, node.passed, node.raised = 0.0 if node.passed else node.value, False, True
     node.reason = node.reason or f"it returned {clip(to_json(result))}"
@@ -60,7 +59,7 @@ def objects(value: Any, what: str) -> list[dict[str, Any]]:
 
 
 def named(result: Mapping[str, Any]) -> dict[str, float] | None:
-    scores = first(result, "namedScores", "named_scores") or {}
+    scores = first_of(result, "namedScores", "named_scores") or {}
     if not isinstance(scores, dict):
         raise JunkError("`namedScores` must map names to numbers")
     return {
@@ -86,7 +85,7 @@ def read_verdict(result: Any, threshold: float | None, *, gates_objects: bool) -
         threshold = None
     if threshold is not None:
         passed = passed is not False and reaches(score, threshold)
-    parts = objects(first(result, *_TREE_KEYS[2:]) or [], "componentResults")
+    parts = objects(first_of(result, *_TREE_KEYS[2:]) or [], "componentResults")
     node = SubScore.from_number(
         score,
         passed=score > 0 if passed is None else passed,
@@ -103,6 +102,6 @@ def _component(part: dict[str, Any], index: int) -> SubScore:
     node = read_verdict(part, None, gates_objects=False)
     about = part["assertion"] if isinstance(part.get("assertion"), dict) else {}
     node.name, node.type = f"component-{index}", "component"
-    node.description = to_text(first(about, "metric", "value", "type") or "") or None
+    node.description = to_text(first_of(about, "metric", "value", "type") or "") or None
     node.named_scores = None  # only the check's own are reported
     return node

@@ -13,6 +13,7 @@ from typing import Any
 from agentv_core import AgentVError, redact
 from agentv_plugins.skills.benchmark.planning import REPORT, WITH, WITHOUT, Plan
 from agentv_plugins.skills.benchmark.report import SkillReport, Trial
+from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.display.expectations import timing
 from agentv_plugins.toolkit.display.reporting import replacing
 from agentv_plugins.toolkit.display.wording import shortfalls
@@ -67,7 +68,7 @@ def write_layout(out: Path, plan: Plan, trials: Sequence[Trial], report: SkillRe
         grading = _write_trial(place, trial)
         if trial.counts:
             names = {"configuration": row.target, "run_number": row.repeat + 1}
-            result = grading["summary"] | _known(trial.figures)
+            result = grading["summary"] | present(**trial.figures)
             listed = {"result": result, "expectations": grading["expectations"], "notes": []}
             runs.append({"eval_id": own["eval_id"], "eval_name": own["eval_name"]} | names | listed)
     _write(out / "benchmark.json", _benchmark(plan, report, runs))
@@ -134,10 +135,6 @@ def _benchmark(plan: Plan, report: SkillReport, runs: list[dict[str, Any]]) -> d
         "run_summary": summary,
         "notes": [*(f"No verdict: {error}" for error in report.errors), *idle],
     }
-
-
-def _known(figures: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in figures.items() if value is not None}
 
 
 def _write(path: Path, data: Any) -> None:

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentv_core import Keys
+from agentv_plugins.toolkit.data.values import snake_keys
 
-_ERROR: tuple[str, ...] = (
+_ERROR = (
     "error",
     "error_message",
     "error_msg",
@@ -16,8 +17,8 @@ _ERROR: tuple[str, ...] = (
     "errcode",
     "err",
     "is_error",
+    "error_text",
 )
-_ERROR += ("error_text",)
 _NO_ERROR = ("", "0", "ok", "no", "none", "null", "false", "success")
 _FAILED = ("error", "fail", "failed", "failure", "timeout", "unauthorized", "forbidden")
 _PENDING = ("queued", "pending", "processing", "running", "in_progress", "started", "submitted")
@@ -47,7 +48,7 @@ def is_error_object(data: Any) -> bool:
         return len(data) == 1 and is_error_object(data[0]) and not _has_content(data[0])
     if not isinstance(data, dict):
         return False
-    fields = {Keys.snake(key): value for key, value in data.items()}
+    fields = snake_keys(data)
     if has_error(data) or fields.get("success") is False or fields.get("ok") is False:
         return True
     if _has_failing_status(fields) or _is_framework_error(fields):
@@ -72,7 +73,7 @@ def is_only_error(data: Any) -> bool:
     """Whether data reports a failure and holds nothing that could be an answer."""
     if not isinstance(data, dict):
         return False
-    fields = {Keys.snake(key): value for key, value in data.items()}
+    fields = snake_keys(data)
     if fields.get("is_error") is True and ("result" in fields or fields.get("type") == "result"):
         return True  # a coding agent's `result` is then the message
     is_error = has_error(data) or _has_failing_status(fields) or _is_framework_error(fields)

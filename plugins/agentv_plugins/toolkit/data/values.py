@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
-from agentv_core import json_safe, to_text
+from agentv_core import Keys, json_safe, to_text
 
 
 class TooDeepError(ValueError):
@@ -162,3 +162,18 @@ def is_message(value: Any) -> bool:
 def is_chat(value: Any) -> bool:
     """Whether it is a list of one or more messages."""
     return isinstance(value, list) and bool(value) and all(map(is_message, value))
+
+
+def present(**values: Any) -> dict[str, Any]:
+    """These values by name, without those that are `None`."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def first_of(data: Mapping[str, Any], *keys: str) -> Any:
+    """The value under the first of these keys that has one, or `None`."""
+    return next((data[key] for key in keys if data.get(key) is not None), None)
+
+
+def snake_keys(data: Mapping[Any, Any]) -> dict[str, Any]:
+    """A copy of a mapping with its top-level keys in snake_case."""
+    return {Keys.snake(key): value for key, value in data.items()}

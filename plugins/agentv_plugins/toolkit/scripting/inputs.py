@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import SuiteError, conceal, digest
+from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.files.references import (
     expand,
     is_reference,
@@ -53,5 +54,5 @@ def variables_read(files: Iterable[Path], env: Mapping[str, str], line: str = ""
         with suppress(OSError), file.open(encoding="utf-8", errors="replace") as code:
             names.update(map("".join, _IN_CODE.findall(code.read(2**20))))
     values = {name: env.get(name, os.environ.get(name)) for name in sorted(names - _INCIDENTAL)}
-    shown = conceal({name: value for name, value in values.items() if value is not None})
+    shown = conceal(present(**values))
     return [f"{name}={value}" for name, value in shown.items()]

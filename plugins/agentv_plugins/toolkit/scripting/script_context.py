@@ -6,11 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentv_core import BaseTest, Context, Prompt, Request, Response, SubScore, Target, Usage
+from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.files.copies import input_paths
-
-
-def present(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def describe_test(test: BaseTest) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from agentv_plugins.loaders.suites.vocabulary import (
     number,
     refuse_unsupported,
 )
+from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.files.references import is_reference
 
 _NOTHING: dict[str, Any] = {}
@@ -144,17 +145,13 @@ def _read_block(given: dict[str, Any]) -> dict[str, Any]:
     """Values are checked here, where it is known which layer holds them."""
     timeout(given)
     shares = {key: number(given, key, 0.0, 1) for key in ("threshold", "min_pass_rate")}
-    return _set({**given, **shares, **{key: flag(given, key) for key in _FLAGS}})
+    return present(**{**given, **shares, **{key: flag(given, key) for key in _FLAGS}})
 
 
 def whole_list(specs: Any) -> Any:
     """A file or a pointer may stand for the whole list of checks."""
     is_pointer = isinstance(specs, dict) and "$ref" in specs
     return [specs] if is_reference(specs) or is_pointer else specs
-
-
-def _set(given: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in given.items() if value is not None}
 
 
 def _labels(given: dict[str, Any]) -> dict[str, Any]:
@@ -240,7 +237,7 @@ class Layers:
         if isinstance(judges, list):
             replaced = judge_is_given and not self.holder("options", "provider").is_own
             defaults["judges"] = None if replaced else judges
-        return _set(defaults)
+        return present(**defaults)
 
     def holder(self, key: str, inner: str | None = None) -> Layer:
         """The layer that a key's value comes from."""

@@ -14,6 +14,7 @@ from agentv_plugins.loaders.suites.vocabulary import (
     number,
     refuse_unsupported,
 )
+from agentv_plugins.toolkit.data.values import present
 
 MAX_REPEATS = 10_000
 RUNS_SERIALLY = re.compile(r"""run[-_]?[sS]erially['"]?: *[tT]rue""")
@@ -95,4 +96,4 @@ def _run_options(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict[
         "cache": flag(given, "cache"),
         "timeout": timeout(given),
     }
-    return {key: value for key, value in settings.items() if value is not None}
+    return present(**settings)

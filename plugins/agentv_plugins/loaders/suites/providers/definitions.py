@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agentv_core import Keys, SuiteError
+from agentv_core import SuiteError
 from agentv_plugins.loaders.suites.reading.environment import folders_above
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import mapping
+from agentv_plugins.toolkit.data.values import snake_keys
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
     DOCUMENTS,
@@ -127,7 +128,7 @@ def _as_mapping(spec: Any) -> dict[str, Any]:
 
 def uniform(spec: Any, *, flat: bool) -> dict[str, Any]:
     """A definition as `{id, label, config, ...}`. With `flat`, settings may stand beside `id`."""
-    given = {Keys.snake(key): value for key, value in _as_mapping(spec).items()}
+    given = snake_keys(_as_mapping(spec))
     for key in given.keys() & ("assert", "assertions"):
         raise SuiteError(f"'{key}' is misplaced: it belongs in a test or in 'defaultTest'", key)
     config = dict(mapping(given, "config"))

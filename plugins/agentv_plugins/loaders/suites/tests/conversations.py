@@ -25,7 +25,7 @@ from agentv_plugins.loaders.suites.vocabulary import (
     mapping,
     number,
 )
-from agentv_plugins.toolkit.data.values import is_chat
+from agentv_plugins.toolkit.data.values import is_chat, present
 from agentv_plugins.toolkit.files.documents import parse_json, read_document
 from agentv_plugins.toolkit.files.references import is_reference, read_text, resolve, without_scheme
 
@@ -124,7 +124,7 @@ class Conversations:
             }
         if player := given.get("provider"):
             spec["provider"] = self.providers.deferring(player, origin.at("provider"))
-        return {"type": "simulated-user", **{k: v for k, v in spec.items() if v is not None}}
+        return {"type": "simulated-user", **present(**spec)}
 
     def _instructions(self, written: Any, origin: Origin) -> str:
         if is_reference(written):
