@@ -9,6 +9,7 @@ import click
 from agentv_core import Keys, analyze, registry
 from agentv_plugins.analyzer import views
 from agentv_plugins.analyzer.cost import MAX_SECONDS, MAX_TOKENS
+from agentv_plugins.toolkit.display.console import warn
 from agentv_plugins.toolkit.display.wording import counted, printable
 
 SHOWN = 20
@@ -95,9 +96,9 @@ def command(
     else:
         views.show(analysis, limit)
     for warning in analysis.warnings:
-        click.echo(f"warning: {printable(warning)}", err=True)
+        warn(warning)
     if lost := analysis.unreadable:
-        click.echo(f"warning: skipped {counted(len(lost), 'unreadable line')}", err=True)
+        warn(f"skipped {counted(len(lost), 'unreadable line')}")
         for problem in lost[:_NAMED]:
             click.echo(f"  {printable(problem)}", err=True)
     gating = [f for f in analysis.findings if f.kind in fail_on or "any" in fail_on]

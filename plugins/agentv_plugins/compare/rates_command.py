@@ -10,12 +10,13 @@ import click
 from agentv_plugins.compare.flags import grouping
 from agentv_plugins.compare.rates import PassRate, pass_rates
 from agentv_plugins.compare.tables import filled, names, share, span
+from agentv_plugins.toolkit.commands.flags import run_argument
 from agentv_plugins.toolkit.display.console import table, warn
 from agentv_plugins.toolkit.display.reporting import caveats, reporting_on
 
 
 @click.command("stats", short_help="Show a run's pass rates by group, with their uncertainty.")
-@click.argument("source", metavar="[RUN]", required=False, type=click.Path(path_type=Path))
+@run_argument
 @grouping
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(

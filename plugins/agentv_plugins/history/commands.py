@@ -12,7 +12,7 @@ import click
 
 from agentv_core import redact
 from agentv_plugins.history import cases, listing, pruning
-from agentv_plugins.toolkit.commands.flags import NAME, Amount, option
+from agentv_plugins.toolkit.commands.flags import NAME, Amount, option, run_argument
 from agentv_plugins.toolkit.display.console import say
 from agentv_plugins.toolkit.display.reporting import reporting_on
 from agentv_plugins.toolkit.display.wording import counted
@@ -86,7 +86,7 @@ def _print_pruned(pruned: pruning.Pruned, *, as_json: bool, dry_run: bool) -> No
 
 
 @click.command(short_help="Print a run's cases, with their outputs and checks.")
-@click.argument("source", metavar="[RUN]", required=False, type=click.Path(path_type=Path))
+@run_argument
 @option("--test-id", "test_ids", multiple=True, metavar="GLOB", help="Tests by id. Repeatable.")
 @option("--target", "targets", multiple=True, metavar="GLOB", help="Targets by label. Repeatable.")
 @option(

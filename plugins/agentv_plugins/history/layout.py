@@ -10,12 +10,11 @@ import click
 
 from agentv_core import EvaluationResult, ToolCall, clip, redact, to_json, to_text
 from agentv_plugins.toolkit.display import wording
-from agentv_plugins.toolkit.display.console import side_by_side
+from agentv_plugins.toolkit.display.console import STATUS_COLOURS, side_by_side
 from agentv_plugins.toolkit.display.tree import branches
 
 NARROWEST = 36
 _MOST_LINES, _MOST_CHARACTERS = 20, 2000
-_COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "unchecked": "yellow"}
 
 
 class Card(NamedTuple):
@@ -129,6 +128,6 @@ def lay_out(cards: Sequence[Card], width: int, *, with_suite: bool) -> Iterator[
 
 def _coloured(headings: str) -> str:
     return " │ ".join(
-        click.style(part, _COLOURS.get(part.partition(" ")[0].lower()))
+        click.style(part, STATUS_COLOURS.get(part.partition(" ")[0].lower()))
         for part in headings.split(" │ ")
     )

@@ -10,7 +10,7 @@ import click
 
 from agentv_core import Evaluation, LoadOptions, track_file
 from agentv_plugins.regrade.planning import regrading, saved_flags
-from agentv_plugins.toolkit.commands.flags import NAME, embedder, labels_file, running
+from agentv_plugins.toolkit.commands.flags import NAME, embedder, labels_file, run_argument, running
 from agentv_plugins.toolkit.commands.foreground import run_and_exit, run_options
 from agentv_plugins.toolkit.commands.own_suites import suites_of
 from agentv_plugins.toolkit.commands.saved_flags import remember
@@ -20,7 +20,7 @@ from agentv_plugins.toolkit.display.reporting import reporting_on
 
 
 @click.command("regrade", short_help="Grade a run's outputs again, calling no target.")
-@click.argument("source", metavar="[RUN]", required=False, type=click.Path(path_type=Path))
+@run_argument
 @click.argument("suites", nargs=-1, type=NAME, metavar="[SUITE]...")
 @click.option(
     "-c",

@@ -12,11 +12,10 @@ import click
 from agentv_core import AgentVError
 from agentv_plugins.skills.reading import convert
 from agentv_plugins.skills.writing import transpile, trigger_sets
+from agentv_plugins.toolkit.commands.flags import FILE
 from agentv_plugins.toolkit.display.console import say, warn
 from agentv_plugins.toolkit.display.reporting import replacing
 from agentv_plugins.toolkit.files.documents import dump_yaml
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _save(files: dict[Path, str], source: Path) -> None:
@@ -31,7 +30,7 @@ def _save(files: dict[Path, str], source: Path) -> None:
 
 
 @click.command("transpile", short_help="Export a suite as Agent Skills evals.json.")
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option(
     "-d",
     "--out-dir",
@@ -64,7 +63,7 @@ def transpile_command(
 
 
 @click.command("convert", short_help="Turn an Agent Skills evals.json into a suite.")
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option(
     "-o",
     "--out",

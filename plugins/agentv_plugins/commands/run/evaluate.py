@@ -11,7 +11,7 @@ import click
 from agentv_core import Evaluation, RunOptions, Suite
 from agentv_plugins.commands.run import selection
 from agentv_plugins.commands.run.resuming import FLAGS, ResumableCommand
-from agentv_plugins.toolkit.commands.flags import labels_file, loading, option, running
+from agentv_plugins.toolkit.commands.flags import labels_file, loading, option, resuming, running
 from agentv_plugins.toolkit.commands.foreground import run_and_exit, run_options
 from agentv_plugins.toolkit.commands.saved_flags import remember
 from agentv_plugins.toolkit.commands.suite_flags import load
@@ -24,8 +24,7 @@ from agentv_plugins.toolkit.commands.suite_flags import load
 @running
 @labels_file
 @option("--repeat", type=click.IntRange(1), metavar="N", help="Run each test N times.")
-@option("--resume", is_flag=True, help="Continue the last run, or the one in --run-dir.")
-@option("--retry-errors", is_flag=True, help="Resume, and also rerun the cases that were errors.")
+@resuming
 @option(
     "--retry-failures",
     "--rerun-failed",

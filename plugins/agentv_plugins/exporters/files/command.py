@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentv_core import open_run
-from agentv_plugins.toolkit.commands.flags import baseline_run, labels_file
+from agentv_plugins.toolkit.commands.flags import baseline_run, labels_file, run_argument
 from agentv_plugins.toolkit.display.reporting import reporting_on
 from agentv_plugins.toolkit.labels.correction import with_labels
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("source", metavar="[RUN]", required=False, type=click.Path(path_type=Path))
+@run_argument
 @click.option(
     "-o",
     "--output",

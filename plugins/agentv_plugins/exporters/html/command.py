@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentv_core import Run, open_run
-from agentv_plugins.toolkit.commands.flags import baseline_run, labels_file
+from agentv_plugins.toolkit.commands.flags import baseline_run, labels_file, run_argument
 from agentv_plugins.toolkit.display.reporting import reporting_on
 from agentv_plugins.toolkit.labels.correction import with_labels
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("source", metavar="[RUN]", required=False, type=click.Path(path_type=Path))
+@run_argument
 @click.option("--no-open", is_flag=True, help="Only write the report and print its path.")
 @labels_file
 @baseline_run

@@ -14,7 +14,7 @@ from agentv_core import RunOptions, clip, redact, run_sync
 from agentv_plugins.skills.benchmark.api import REPEATS, Benchmark
 from agentv_plugins.skills.benchmark.planning import agent_definition
 from agentv_plugins.skills.benchmark.report import SkillReport
-from agentv_plugins.toolkit.commands.flags import Amount, option
+from agentv_plugins.toolkit.commands.flags import Amount, budget, option, resuming
 from agentv_plugins.toolkit.commands.progress import Progress
 from agentv_plugins.toolkit.commands.suite_flags import provider_from_here
 from agentv_plugins.toolkit.display.console import say_wrapped, table, warn
@@ -66,16 +66,10 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     metavar="SECONDS",
     help="The time limit for each call.",
 )
-@option(
-    "--budget-usd",
-    type=Amount(0),
-    metavar="X",
-    help="Stop before spending more than X dollars. The run can be resumed.",
-)
+@budget
 @option("--cache/--no-cache", default=None, help="Reuse the judge's replies. On by default.")
 @option("--run-dir", type=_FOLDER, help="Where to save the run.")
-@option("--resume", is_flag=True, help="Continue the last run, or the one in --run-dir.")
-@option("--retry-errors", is_flag=True, help="Resume, and also rerun the cases that were errors.")
+@resuming
 @option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def command(folder: Path, agent: str, out: Path | None, as_json: bool, **flags: Any) -> None:
     """Run the evals of the skill in FOLDER with and without it, and its trigger queries.

@@ -29,8 +29,8 @@ class FailureList:
         if row.status == "fail":
             self.failed += 1
             if len(self.shown) < FAILURES_SHOWN:
-                # Read back as it was stored, so that no secret is cut in two before it is masked.
-                self.shown.append(EvaluationResult.model_validate_json(row.to_line()))
+                # Masked first, since a secret that is cut in two is no longer recognised.
+                self.shown.append(row.without_secrets()[0])
             for node in deciders(row):
                 if isinstance(node, SubScore):
                     name = node.metric or node.description or node.name

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from agentv_core import Summary, Totals, clip
 from agentv_plugins.toolkit.display import spending, verdict, wording
-from agentv_plugins.toolkit.display.console import say_wrapped, table
+from agentv_plugins.toolkit.display.console import STATUS_COLOURS, say_wrapped, table
 
 if TYPE_CHECKING:
     from agentv_plugins.toolkit.labels.estimates import Correction
@@ -100,5 +100,4 @@ def show_verdict(summary: Summary) -> None:
         say_wrapped("`agentv eval --retry-errors` runs only the errors again.")
     took = f" in {wording.duration(summary.duration_s * 1000)}" if summary.duration_s else ""
     status, _ = verdict.headline(summary)
-    colour = {"pass": "green", "fail": "red"}.get(status, "yellow")
-    say_wrapped(f"{wording.outcomes(totals)}{took}", colour, bold=True)
+    say_wrapped(f"{wording.outcomes(totals)}{took}", STATUS_COLOURS[status], bold=True)

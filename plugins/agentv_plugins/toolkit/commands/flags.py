@@ -48,6 +48,27 @@ def pairs(
 
 option = click.option
 
+run_argument = click.argument(
+    "source", metavar="[RUN]", required=False, type=click.Path(path_type=Path)
+)
+"""The argument that names a run. The command is given it as `source`, or `None` for the latest."""
+
+resuming = together(
+    option("--resume", is_flag=True, help="Continue the last run, or the one in --run-dir."),
+    option(
+        "--retry-errors", is_flag=True, help="Resume, and also rerun the cases that were errors."
+    ),
+)
+"""The options that go on with an earlier run."""
+
+budget = option(
+    "--budget-usd",
+    type=Amount(0),
+    metavar="X",
+    help="Stop before spending more than X dollars. The run can be resumed.",
+)
+"""The option that limits what a run may spend."""
+
 running = together(
     option(
         "--run-dir", type=click.Path(file_okay=False, path_type=Path), help="Where to save the run."
@@ -90,12 +111,7 @@ running = together(
         metavar="SECONDS",
         help="The time limit for each call or script.",
     ),
-    option(
-        "--budget-usd",
-        type=Amount(0),
-        metavar="X",
-        help="Stop before spending more than X dollars. The run can be resumed.",
-    ),
+    budget,
     option(
         "--min-pass-rate",
         type=SHARE,

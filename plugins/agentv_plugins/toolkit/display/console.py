@@ -14,6 +14,8 @@ import click
 from agentv_core import redact
 from agentv_plugins.toolkit.display.wording import printable
 
+STATUS_COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "unchecked": "yellow"}
+
 
 def say(text: str = "", colour: str | None = None, *, bold: bool = False) -> None:
     click.secho(printable(redact(text)), fg=colour, bold=bold or None)

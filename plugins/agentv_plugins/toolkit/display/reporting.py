@@ -9,11 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-import click
-
-from agentv_core import AgentVError, EvaluationResult, Run, open_run, redact
+from agentv_core import AgentVError, EvaluationResult, Run, open_run
 from agentv_plugins.toolkit.display import verdict
-from agentv_plugins.toolkit.display.wording import counted, printable, unfinished
+from agentv_plugins.toolkit.display.console import warn
+from agentv_plugins.toolkit.display.wording import counted, unfinished
 
 _NAMED = 10
 
@@ -83,8 +82,7 @@ def reporting_on(source: Path | Run | None) -> Iterator[Run]:
             raise AgentVError(f"{run.path} has no usable rows")
         yield run
     finally:
-        lines = [f"skipped {problem}" for problem in run.problems[:_NAMED]]
+        for problem in run.problems[:_NAMED]:
+            warn(f"skipped {problem}")
         if run.problems:
-            lines.append(f"{counted(len(run.problems), 'row')} could not be read")
-        for line in lines:
-            click.echo(f"warning: {printable(redact(line))}", err=True)
+            warn(f"{counted(len(run.problems), 'row')} could not be read")

@@ -21,7 +21,7 @@ _DECIDED = "  ← decided"
 
 def tree(result: EvaluationResult) -> str:
     """The verdict, the tree and the start of the output, for a failure message."""
-    row = EvaluationResult.model_validate_json(result.to_line())  # as stored: without secrets
+    row = result.without_secrets()[0]
     heading = (
         f"no verdict: {row.error}" if row.error else f"{row.status}, score {number(row.score or 0)}"
     )

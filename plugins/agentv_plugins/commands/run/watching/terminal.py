@@ -12,14 +12,12 @@ from agentv_core import Evaluation, Run, RunOptions, Suite, clip, explain, open_
 from agentv_plugins.commands.run.watching.changes import Change
 from agentv_plugins.commands.run.watching.rounds import Watch
 from agentv_plugins.toolkit.commands.foreground import run_in_foreground, show_ending
-from agentv_plugins.toolkit.display.console import say, say_wrapped, warn
+from agentv_plugins.toolkit.display.console import STATUS_COLOURS, say, say_wrapped, warn
 from agentv_plugins.toolkit.display.wording import counted, some_of
 from agentv_plugins.toolkit.files.references import shown
 
 if TYPE_CHECKING:
     from agentv_plugins.toolkit.labels.matching import Labels
-
-_NOW = {"pass": "green", "fail": "red", "error": "yellow", "unchecked": "yellow"}
 
 
 def watch_at_terminal(
@@ -60,7 +58,7 @@ def _show_changes(changes: Sequence[Change], *, several_columns: bool) -> None:
             kind = f"another output, still {change.after}"
         else:
             kind = f"{change.before or 'new'} → {change.after or 'removed'}"
-        colour = None if change.before == change.after else _NOW.get(change.after or "")
+        colour = None if change.before == change.after else STATUS_COLOURS.get(change.after or "")
         name = f"{change.case} on {change.target}" if several_columns else change.case
         kinds[kind, colour].append(clip(name, 60))
     say("What changed" if changes else "No verdict or output changed.", bold=True)
