@@ -11,7 +11,7 @@ from typing import Any
 from agentv_core import EvaluationResult, Run, redact, to_json, to_text
 from agentv_plugins.exporters.files.guarded import GuardedExporter
 from agentv_plugins.toolkit.display.reporting import marked_rows, replacing
-from agentv_plugins.toolkit.display.wording import shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 
 _FIELDS = ("suite", "test_id", "target", "prompt_label", "repeat", "status", "score")
 _DETAILS = ("output", "error", "prompt", "expected_output", "cost_usd", "duration_ms", "cached")

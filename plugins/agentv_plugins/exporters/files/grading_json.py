@@ -12,13 +12,8 @@ from typing import Any
 from agentv_core import EvaluationResult, Exporter, Run, redact
 from agentv_plugins.toolkit.display.expectations import expectations, timing
 from agentv_plugins.toolkit.display.reporting import remarks, replacing
-from agentv_plugins.toolkit.display.wording import (
-    case_name,
-    column,
-    counted,
-    shortfalls,
-    unfinished,
-)
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
+from agentv_plugins.toolkit.display.wording import case_name, column, counted, unfinished
 
 _MOST_NOTES = 50
 

@@ -12,7 +12,8 @@ from tempfile import TemporaryFile
 
 from agentv_core import EvaluationResult, Exporter, Run, redact
 from agentv_plugins.toolkit.display.reporting import caveats, headline, remarks, replacing, title
-from agentv_plugins.toolkit.display.wording import case_name, column, printable, shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
+from agentv_plugins.toolkit.display.wording import case_name, column, printable
 from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 _LONGEST_OUTPUT = 20_000

@@ -10,6 +10,7 @@ from pathlib import Path
 from agentv_core import EvaluationResult, Exporter, Run, Totals, clip
 from agentv_plugins.toolkit.display import spending, wording
 from agentv_plugins.toolkit.display.reporting import headline, remarks, replacing, title
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 _SECTION_BYTES = 10_000
@@ -34,7 +35,7 @@ def markdown(run: Run) -> str:
         if row.status == "fail":
             failures.add((row.suite, row.test_key or row.test_id, wording.column(row)), row)
         elif row.status == "error":
-            errors.add(wording.shortfalls(row)[0], row)
+            errors.add(shortfalls(row)[0], row)
     notes = remarks(run)
     blocks = [
         f"## {_text(title(run))}: {wording.outcomes(totals)} — {headline(run)[1]}",
@@ -154,7 +155,7 @@ def _case(row: EvaluationResult) -> str:
 
 
 def _reasons(row: EvaluationResult) -> list[str]:
-    lines = [_text(reason, 400) for reason in wording.shortfalls(row, _MOST_REASONS)]
+    lines = [_text(reason, 400) for reason in shortfalls(row, _MOST_REASONS)]
     if row.answered:
         lines.append(f"output: {_text(row.output, 200) or '*empty*'}")
     return lines

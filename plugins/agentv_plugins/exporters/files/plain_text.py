@@ -7,6 +7,7 @@ from pathlib import Path
 from agentv_core import Exporter, Run, clip, redact
 from agentv_plugins.toolkit.display import spending, wording
 from agentv_plugins.toolkit.display.reporting import headline, remarks, replacing, title
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 from agentv_plugins.toolkit.labels.correction import corrected_rates
 
 
@@ -22,7 +23,7 @@ class PlainText(Exporter):
 
             for row in run.rows():
                 name = clip(f"{wording.case_name(row)} [{wording.column(row)}]", 300)
-                reasons = (f"    {reason}" for reason in wording.shortfalls(row))
+                reasons = (f"    {reason}" for reason in shortfalls(row))
                 output = (f"    | {line}" for line in redact(row.output).splitlines())
                 write(f"{row.status.upper()} {name}", *reasons, *output, "")
             outcomes = wording.outcomes(summary.totals)

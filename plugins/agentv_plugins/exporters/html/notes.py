@@ -6,7 +6,7 @@ from typing import Any
 
 from agentv_core import EvaluationResult, SubScore
 from agentv_plugins.toolkit.display.deciding import Whole, deciders, rule
-from agentv_plugins.toolkit.display.wording import shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 
 _MOST_REASONS = 5
 

@@ -16,7 +16,7 @@ from agentv_plugins.skills.benchmark.report import SkillReport, Trial
 from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.display.expectations import timing
 from agentv_plugins.toolkit.display.reporting import replacing
-from agentv_plugins.toolkit.display.wording import shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.workspaces.keeping import write_kept
 

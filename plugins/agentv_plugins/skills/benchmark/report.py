@@ -13,7 +13,7 @@ from agentv_core import EvaluationResult, Record, Run, clip, mean_interval
 from agentv_plugins.skills.benchmark.planning import CONFIGURATIONS, WITH, WITHOUT, Plan
 from agentv_plugins.toolkit.display.expectations import Expectation, expectations
 from agentv_plugins.toolkit.display.reporting import caveats
-from agentv_plugins.toolkit.display.wording import shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 
 MEASURES = ("pass_rate", "time_seconds", "tokens", "cost_usd")
 

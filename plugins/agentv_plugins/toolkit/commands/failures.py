@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from agentv_core import EvaluationResult, SubScore, clip
 from agentv_plugins.toolkit.display.console import say_wrapped
 from agentv_plugins.toolkit.display.deciding import deciders
-from agentv_plugins.toolkit.display.wording import column, counted, shortfalls, title_of
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
+from agentv_plugins.toolkit.display.wording import column, counted, title_of
 
 FAILURES_SHOWN = 15
 CAUSES_SHOWN = 8

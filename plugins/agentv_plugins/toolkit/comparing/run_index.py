@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from agentv_core import AgentVError, EvaluationResult, Run, Totals, clip
 from agentv_plugins.toolkit.display.reporting import caveats
-from agentv_plugins.toolkit.display.wording import shortfalls, unfinished
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
+from agentv_plugins.toolkit.display.wording import unfinished
 from agentv_plugins.toolkit.tables.headers import plain
 
 _SAMPLED_PROMPTS = 100

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from agentv_core import EvaluationResult, SubScore
-from agentv_plugins.toolkit.display.wording import negation, shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
+from agentv_plugins.toolkit.display.wording import negation
 
 Expectation = tuple[str, bool, str]
 """What should hold, whether it did, and the evidence."""

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import yaml
 
 from agentv_core import Grader, Keys, SuiteError
-from agentv_plugins.toolkit.files.documents import MAX_DEPTH, pointer_steps
+from agentv_plugins.toolkit.files.documents import pointer_steps
 from agentv_plugins.toolkit.files.references import (
     read_text,
     reading,
@@ -23,6 +23,7 @@ from agentv_plugins.toolkit.files.references import (
     version,
     without_scheme,
 )
+from agentv_plugins.toolkit.files.yaml_values import MAX_DEPTH
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from agentv_core import CriterionResult, SubScore, grade
 from agentv_plugins.toolkit.display.deciding import deciders, rule
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 from agentv_plugins.toolkit.display.tree import tree
-from agentv_plugins.toolkit.display.wording import shortfalls
 from support.stored_runs import case, store, with_nodes
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agentv_core import Mean, Spend, SubScore, Totals, aggregate
 from agentv_plugins.toolkit.display import wording
+from agentv_plugins.toolkit.display.shortfalls import shortfalls
 from support.stored_runs import case, erred, rubric, with_nodes
 
 
@@ -17,12 +18,12 @@ def test_only_checks_that_decided_are_named_and_by_their_path():
     lenient = {"type": "assert-set", "threshold": 0.5, "assert": [contains("a"), contains("x")]}
     strict = {"type": "assert-set", "name": "facts", "assert": [contains("y", name="year")]}
     row = case("t", "a", [contains("z", weight=0), lenient, strict])
-    assert wording.shortfalls(row) == ["facts › year: expected: Output contains 'y'"]
+    assert shortfalls(row) == ["facts › year: expected: Output contains 'y'"]
 
 
 def test_a_missed_threshold_is_stated():
     row = case("t", "a", [contains("a"), contains("b")], threshold=0.9)
-    assert wording.shortfalls(row) == [
+    assert shortfalls(row) == [
         "contains-2: expected: Output contains 'b'",
         "score 0.50 is below the threshold of 0.9",
     ]
@@ -31,12 +32,12 @@ def test_a_missed_threshold_is_stated():
 def test_a_negated_set_is_not_blamed_on_its_members():
     negated = {"type": "not-assert-set", "aggregator": "any"}
     row = case("t", "a", [{**negated, "assert": [contains("a"), contains("b")]}])
-    assert wording.shortfalls(row) == ["not-assert-set: expected not to pass"]
+    assert shortfalls(row) == ["not-assert-set: expected not to pass"]
 
 
 def test_split_votes_and_unmet_criteria_are_shown():
     votes = [rubric(name, kind=name == "a") for name in "abc"]
-    assert wording.shortfalls(with_nodes("t", aggregate("majority", votes))) == [
+    assert shortfalls(with_nodes("t", aggregate("majority", votes))) == [
         "majority › b: not met: kind — about kind",
         "majority › c: not met: kind — about kind",
         "majority: 1 of 3 passed, combined by 'majority'",
@@ -46,8 +47,8 @@ def test_split_votes_and_unmet_criteria_are_shown():
 def test_an_error_is_named_where_it_arose_and_failures_beside_it_are_not():
     inner = [SubScore(name="judge", value=0, error="timed out", weight=0), SubScore(value=0)]
     row = with_nodes("t", aggregate("weighted", inner), status="error", error="timed out")
-    assert wording.shortfalls(row) == ["weighted › judge: timed out"]
-    assert wording.shortfalls(erred("t", "down\x1b[2J")) == ["down\\x1b[2J"]
+    assert shortfalls(row) == ["weighted › judge: timed out"]
+    assert shortfalls(erred("t", "down\x1b[2J")) == ["down\\x1b[2J"]
 
 
 @pytest.mark.parametrize(

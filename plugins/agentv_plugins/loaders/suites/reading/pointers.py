@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Keys, SuiteError
-from agentv_plugins.toolkit.files.documents import MAX_DEPTH, pointer_steps, read_document
+from agentv_plugins.toolkit.files.documents import pointer_steps, read_document
 from agentv_plugins.toolkit.files.references import resolve, without_scheme
+from agentv_plugins.toolkit.files.yaml_values import MAX_DEPTH
 
 MAX_VALUES = 5_000_000
 _HOLD_SCHEMAS = ("value", "config", "vars", "schema", "parameters", "expected_output")
