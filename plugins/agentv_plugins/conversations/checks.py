@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import AliasChoices, Field, PositiveInt
+from pydantic import Field, PositiveInt
 
 from agentv_core import (
-    Checks,
     Context,
-    Grader,
     NoVerdictError,
     SubScore,
     combine_weighted,
@@ -20,19 +17,11 @@ from agentv_core import (
     reaches,
 )
 from agentv_plugins.conversations.history import in_window
+from agentv_plugins.toolkit.checks import ParentGrader
 
 
-class _Part(Grader):
+class _Part(ParentGrader):
     """Its checks are scored as a test's are, with the test's threshold unless it has its own."""
-
-    checks: Checks = Field(
-        validation_alias=AliasChoices("assert", "assertions"),
-        description="The checks in the group.",
-    )
-
-    @property
-    def members(self) -> Sequence[Grader]:
-        return self.checks
 
     def _pass_mark(self, ctx: Context) -> float | None:
         return ctx.test.threshold if self.threshold is None else self.threshold

@@ -7,9 +7,18 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationInfo,
+    model_validator,
+)
 
-from agentv_core import Case, CriterionResult, Grader, Keys, Scope, SubScore, SuiteError
+from agentv_core import Case, Checks, CriterionResult, Grader, Keys, Scope, SubScore, SuiteError
 from agentv_plugins.toolkit.data.spelling import Spelled
 from agentv_plugins.toolkit.data.values import printed
 
@@ -62,6 +71,32 @@ def _keys_of(options: type[Options]) -> Keys:
     return Keys("this setting", options.model_fields, refused=refused)
 
 
+class CountRange(Options):
+    """Inclusive limits on a count."""
+
+    min: NonNegativeInt | None = None
+    max: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.max is not None and (self.min or 0) > self.max:
+            raise ValueError("`min` is above `max`, so the check could never pass")
+        return self
+
+    def admits(self, count: int) -> bool:
+        return (self.min or 0) <= count and (self.max is None or count <= self.max)
+
+
+class Bounds(CountRange):
+    """Inclusive limits, of which at least one is given."""
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("needs a `min` or a `max`")
+        return self
+
+
 class DataGrader(Grader):
     """A check whose value may be an object. That is data: the text inside it is no template."""
 
@@ -95,8 +130,29 @@ class EmbeddingGrader(Grader):
                 raise SuiteError(f"{model.label}: {why}")
 
 
-class GroupGrader(Grader):
+class ParentGrader(Grader):
+    """A check that holds other checks, which are its `members`."""
+
+    checks: Checks = Field(
+        validation_alias=AliasChoices("assert", "assertions"),
+        description="The checks in the group.",
+    )
+
+    @property
+    def members(self) -> Sequence[Grader]:
+        return self.checks
+
+
+class GroupGrader(ParentGrader):
     """A check that hands the scores of its `members` to an aggregator."""
+
+    threshold: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="Pass if the combined score reaches this, even if some checks fail. "
+        "With 0, any score does.",
+    )
 
     @property
     @abstractmethod

@@ -7,10 +7,10 @@ from abc import abstractmethod
 from fnmatch import fnmatchcase
 from typing import Self
 
-from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from agentv_core import Context, Grader, NoVerdictError, SubScore, clip
-from agentv_plugins.toolkit.checks import Options, verdict
+from agentv_plugins.toolkit.checks import CountRange, Options, verdict
 from agentv_plugins.toolkit.data.tool_calls import reports_calls
 
 UNREPORTED = (
@@ -57,17 +57,8 @@ class Named(Options):
         return self.pattern or self.name or "*"
 
 
-class Counted(Named):
+class Counted(CountRange, Named):
     """How often something with a name may occur."""
-
-    min: NonNegativeInt | None = None
-    max: NonNegativeInt | None = None
-
-    @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
-        if self.max is not None and (self.min or 0) > self.max:
-            raise ValueError("`min` is above `max`, so the check could never pass")
-        return self
 
 
 def needs_a_name(named: Named) -> None:

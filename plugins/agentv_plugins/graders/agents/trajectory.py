@@ -18,7 +18,7 @@ from agentv_plugins.graders.agents.calls import (
     needs_a_name,
     seen,
 )
-from agentv_plugins.toolkit.checks import Options, Texts, bounds, verdict
+from agentv_plugins.toolkit.checks import Bounds, Options, Texts, bounds, verdict
 from agentv_plugins.toolkit.data.tool_calls import calls_of, parsed_arguments, tool_calls_in
 from agentv_plugins.toolkit.data.values import same_json
 
@@ -163,16 +163,10 @@ _SHELLS = ("bash", "exec_command", "local_shell", "shell", "shell_command", "run
 _BETWEEN_COMMANDS = re.compile(r"[;&|\n]+|^\S*sh -l?c [\"']?")
 
 
-class StepRange(Counted):
+class StepRange(Bounds, Named):
     """Which steps to count, and how many there may be."""
 
     type: Kind | list[Kind] | None = None
-
-    @model_validator(mode="after")
-    def _has_a_bound(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("needs a `min` or a `max`")
-        return self
 
 
 def _steps_taken(ctx: Context) -> Iterator[tuple[set[str], list[str]]]:
@@ -212,8 +206,7 @@ class StepCount(OnCalls):
             bool(not wanted or wanted & kinds) and any(fits(name, rule.label) for name in names)
             for kinds, names in _steps_taken(ctx)
         )
-        holds = (rule.min or 0) <= count and (rule.max is None or count <= rule.max)
-        return verdict(holds, f"it took {count}")
+        return verdict(rule.admits(count), f"it took {count}")
 
     def describe(self) -> str:
         rule = self.value

@@ -4,26 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pydantic import AliasChoices, Field, field_validator
+from pydantic import Field, field_validator
 
-from agentv_core import Checks, Context, Grader, SubScore, aggregate, grade_all, registry, to_text
+from agentv_core import Context, Grader, SubScore, aggregate, grade_all, registry, to_text
 from agentv_plugins.toolkit.checks import GroupGrader
 
 
 class AssertSet(GroupGrader):
     """A group of checks that counts as one. Without a threshold, each of them must pass."""
 
-    checks: Checks = Field(
-        validation_alias=AliasChoices("assert", "assertions"),
-        description="The checks in the group.",
-    )
-    threshold: float | None = Field(
-        default=None,
-        ge=0,
-        le=1,
-        description="Pass if the combined score reaches this, even if some checks fail. "
-        "With 0, any score does.",
-    )
     aggregator: str = Field(
         default="weighted",
         description="How the scores are combined: `weighted`, `any`, `all`, `majority` or a "
@@ -35,10 +24,6 @@ class AssertSet(GroupGrader):
     def _is_registered(cls, name: str) -> str:
         registry.load("aggregators", name)
         return name
-
-    @property
-    def members(self) -> Sequence[Grader]:
-        return self.checks
 
     @property
     def aggregation(self) -> str:

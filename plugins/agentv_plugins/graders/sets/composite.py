@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -11,7 +10,6 @@ from pydantic import AliasChoices, Field, field_validator, model_validator
 from agentv_core import (
     Checks,
     Context,
-    Grader,
     Keys,
     Scope,
     SubScore,
@@ -56,13 +54,6 @@ class Composite(GroupGrader):
         validation_alias=AliasChoices("assertions", "assert", "evaluators", "graders"),
         description="The checks in the group.",
     )
-    threshold: float | None = Field(
-        default=None,
-        ge=0,
-        le=1,
-        description="Pass if the combined score reaches this, even if some checks fail. "
-        "With 0, any score does.",
-    )
     aggregator: Aggregation = Field(
         default_factory=Aggregation,
         description="A `type` of `weighted_average`, with `weights` by the checks' names, or of "
@@ -93,10 +84,6 @@ class Composite(GroupGrader):
                     "a member of weight 0 never decides, so it cannot be required; "
                     "give it a weight, or remove `required`"
                 )
-
-    @property
-    def members(self) -> Sequence[Grader]:
-        return self.checks
 
     @property
     def aggregation(self) -> str:

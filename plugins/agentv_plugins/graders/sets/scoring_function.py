@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from pydantic import AliasChoices, Field, PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from agentv_core import (
-    Checks,
     Context,
-    Grader,
     NoVerdictError,
     Scope,
     SubScore,
@@ -22,6 +19,7 @@ from agentv_core import (
     to_text,
 )
 from agentv_plugins.graders.sets.assert_set import summed_up
+from agentv_plugins.toolkit.checks import ParentGrader
 from agentv_plugins.toolkit.files.references import Reference
 from agentv_plugins.toolkit.scripting.functions import require_function
 from agentv_plugins.toolkit.scripting.script_context import describe_usage, describe_verdict
@@ -30,13 +28,9 @@ from agentv_plugins.toolkit.scripting.user_code import call_file, code_digest, t
 _USUAL_NAME = "func"
 
 
-class ScoringFunction(Grader):
+class ScoringFunction(ParentGrader):
     """A group of checks whose verdict and score come from a function of their named scores."""
 
-    checks: Checks = Field(
-        validation_alias=AliasChoices("assert", "assertions"),
-        description="The checks in the group.",
-    )
     function: str = Field(description="A Python or JavaScript file, and a function in it.")
     threshold: float | None = Field(
         default=None, description="Passed to the function, and not applied otherwise."
@@ -56,10 +50,6 @@ class ScoringFunction(Grader):
         except SuiteError as error:
             raise error.under("function") from None
         self._digest = code_digest(self._source)
-
-    @property
-    def members(self) -> Sequence[Grader]:
-        return self.checks
 
     def identity(self) -> object:
         return super().identity(), self._digest

@@ -3,27 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
+from pydantic import BeforeValidator, Field
 
 from agentv_core import Context, Grader, SubScore
-from agentv_plugins.toolkit.checks import Options, bounds
-
-
-class Bounds(Options):
-    """Inclusive limits."""
-
-    min: NonNegativeInt | None = None
-    max: NonNegativeInt | None = None
-
-    @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("needs a `min` or a `max`")
-        if self.max is not None and (self.min or 0) > self.max:
-            raise ValueError("`min` is above `max`, so the check could never pass")
-        return self
+from agentv_plugins.toolkit.checks import Bounds, bounds
 
 
 def _bounds(value: object) -> object:
@@ -43,8 +28,7 @@ class _Count(Grader):
     def count(self, text: str) -> int: ...
 
     def compute_score(self, ctx: Context) -> SubScore:
-        count, limits = self.count(ctx.output), self.value
-        fits = (limits.min or 0) <= count and (limits.max is None or count <= limits.max)
+        fits = self.value.admits(count := self.count(ctx.output))
         return SubScore(value=fits, passed=fits, reason=f"it has {count}")
 
     def describe(self) -> str:
