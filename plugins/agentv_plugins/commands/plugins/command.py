@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import keyword
+import os
 import re
 from pathlib import Path
 from string import Template
@@ -104,8 +105,5 @@ def new_command(name: str) -> None:
         path = folder / source.stem.replace("MODULE", words["module"])
         path.write_text(Template(source.read_text("utf-8")).substitute(words), "utf-8")
         say(f"Wrote {path}")
-    say(
-        f"\nInstall and test it with: pip install -e ./{folder} pytest && pytest {folder}".replace(
-            ".//", "/"
-        )
-    )
+    local = os.path.join(".", folder)  # pip would download a bare name
+    say(f"\nInstall and test it with: pip install -e {local} pytest && pytest {folder}")

@@ -16,8 +16,9 @@ from distributed import Client, LocalCluster
 
 from agentv_core import AgentVError, Work, digest, explain
 from agentv_plugins.executors.dask import worker
+from agentv_plugins.toolkit.finishing import to_its_end
 
-PATIENCE = 30
+CONNECT_TIMEOUT = 30
 """Seconds to wait for a scheduler, or for it to have any worker."""
 
 _LOOPBACK = "127.0.0.1"
@@ -30,7 +31,7 @@ _QUIET = {
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
+def _sigint_blocked() -> Iterator[None]:
     """Processes started meanwhile inherit a blocked SIGINT, so Ctrl-C reaches the run alone."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
@@ -45,13 +46,8 @@ def _deaf_children() -> Iterator[None]:
 
 async def _start(cluster: Any, stack: AsyncExitStack) -> Any:
     """A cluster that is half started cannot be closed, so an interruption waits for it."""
-    with _deaf_children():
-        starting = asyncio.ensure_future(stack.enter_async_context(cluster))
-        try:
-            return await asyncio.shield(starting)
-        except asyncio.CancelledError:
-            await starting
-            raise
+    with _sigint_blocked():
+        return await to_its_end(stack.enter_async_context(cluster))
 
 
 @asynccontextmanager
@@ -81,7 +77,9 @@ async def connect(where: str) -> AsyncIterator[Any]:
             )
             address = await _start(cluster, stack)
         try:
-            joining = Client(address, asynchronous=True, timeout=PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+            joining = Client(
+                address, asynchronous=True, timeout=CONNECT_TIMEOUT, set_as_default=False
+            )  # type: ignore[no-untyped-call]
             client = await stack.enter_async_context(joining)
         except (OSError, ValueError) as error:
             raise AgentVError(f"cannot reach a Dask scheduler at {where}: {error}") from None
@@ -90,17 +88,17 @@ async def connect(where: str) -> AsyncIterator[Any]:
 
 async def workers(client: Any) -> list[str]:
     """The addresses of the workers, once there are any."""
-    for _ in range(PATIENCE * 10):
+    for _ in range(CONNECT_TIMEOUT * 10):
         if addresses := await client.nthreads():
             return sorted(addresses)
         await asyncio.sleep(0.1)
     raise AgentVError(
-        f"the Dask scheduler has had no worker for {PATIENCE} s; "
+        f"the Dask scheduler has had no worker for {CONNECT_TIMEOUT} s; "
         "start one with `dask worker ADDRESS`"
     )
 
 
-async def require_able(client: Any, work: Work) -> None:
+async def check_workers(client: Any, work: Work) -> None:
     """Refuse the run unless every worker has this agentv, the suites' files and the keys."""
     version = next(name for name in worker.plugins() if name.startswith("agentv "))
     paths = [suite.path.absolute() for suite in work.suites if suite.path]
@@ -114,7 +112,7 @@ async def require_able(client: Any, work: Work) -> None:
         }
     )
     replies = await client.run(
-        worker.shortcomings, version, worker.hooked(), files, variables, on_error="return"
+        worker.problems, version, worker.hooked(), files, variables, on_error="return"
     )
     for address, reply in replies.items():
         problems = (

@@ -38,7 +38,7 @@ class DaskExecutor(Executor):
         session, journal = work.runner.session, work.runner.journal
         async with cluster.connect(self.argument) as client:
             addresses = await cluster.workers(client)
-            await cluster.require_able(client, work)
+            await cluster.check_workers(client, work)
             # Each worker gets an equal part of every limit, and no part can be less than one call.
             limits = [target.limit(session.jobs) for target in work.called if not target.instant]
             addresses = addresses[: min([work.concurrency, *limits])]
@@ -110,10 +110,10 @@ class _Dispatch:
                     self.work.stop_reason = f"a worker's teardown failed: {explain(reply)}"
 
     async def _require_workers(self) -> None:
-        from agentv_plugins.executors.dask.cluster import PATIENCE, workers
+        from agentv_plugins.executors.dask.cluster import CONNECT_TIMEOUT, workers
 
         try:
-            await asyncio.wait_for(workers(self.client), 2 * PATIENCE)
+            await asyncio.wait_for(workers(self.client), 2 * CONNECT_TIMEOUT)
         except Exception as error:
             self._lose(error)
 

@@ -61,7 +61,7 @@ def hooked() -> set[str]:
     return {name for hook in WORKER_HOOKS for name in registry.implementers(hook)} - {"local"}
 
 
-def shortcomings(
+def problems(
     version: str, hooks: set[str], files: dict[str, str], variables: Sequence[str]
 ) -> list[str]:
     """Why this worker cannot take part."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentv_core import Context, Grader, NoVerdictError, SubScore, to_json
 from agentv_plugins.toolkit.checks import unless
-from agentv_plugins.toolkit.data.schemas import misfit
+from agentv_plugins.toolkit.data.schemas import schema_error
 from agentv_plugins.toolkit.data.tool_calls import calls_of, tool_calls_in
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import Reference
@@ -51,7 +51,7 @@ class ValidToolCalls(Grader):
             if not isinstance(arguments := {} if call.input is None else call.input, dict):
                 return unless(f"{call.tool}: the arguments are not a JSON object")
             schema = _GOOGLE_TYPE.sub(lambda found: found[0].lower(), to_json(schemas[call.tool]))
-            if fault := misfit(schema, arguments):
+            if fault := schema_error(schema, arguments):
                 return unless(f"{call.tool}: {fault}")
         return True
 

@@ -42,12 +42,12 @@ class _Json(DataGrader):
     def _schema_text(self) -> str:
         return to_json(self.value)
 
-    def _misfit(self, data: object) -> str | None:
+    def _schema_error(self, data: object) -> str | None:
         if not self.value:
             return None
-        from agentv_plugins.toolkit.data.schemas import misfit
+        from agentv_plugins.toolkit.data.schemas import schema_error
 
-        return misfit(self._schema_text, data)
+        return schema_error(self._schema_text, data)
 
     def _says(self, claim: str) -> str:
         return f"{claim} matching the schema {self._schema_text}" if self.value else claim
@@ -63,7 +63,7 @@ class IsJson(_Json):
             raise NoVerdictError("the output is nested too deeply to check") from None
         except ValueError as error:
             return unless(f"not JSON: {error}")
-        return unless(self._misfit(data))
+        return unless(self._schema_error(data))
 
     def describe(self) -> str:
         return self._says("Output is valid JSON")
@@ -81,9 +81,9 @@ class ContainsJson(_Json):
     def compute_score(self, ctx: Context) -> bool | SubScore:
         fault: str | None = "no JSON object found"
         for data in whole_objects(ctx.output):
-            if (fault := self._misfit(data)) is None:
+            if (fault := self._schema_error(data)) is None:
                 return True
-        if any(self._misfit(data) is None for data in json_objects(ctx.output)):
+        if any(self._schema_error(data) is None for data in json_objects(ctx.output)):
             reason = "the only object that fits lies inside JSON that is cut off or malformed"
             return SubScore(value=0, passed=False, raised=True, reason=reason)
         return unless(fault)

@@ -6,19 +6,17 @@ import ast
 import json
 import textwrap
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from agentv_core import Context, Grader, NoVerdictError, Scope, SubScore, SuiteError, to_text
+from agentv_core import Context, NoVerdictError, Scope, SubScore, SuiteError, to_text
+from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.graders.scripts.quoting import render_code
 from agentv_plugins.graders.scripts.transforms import arguments, run_file, run_javascript
-from agentv_plugins.graders.scripts.verdicts import JunkError, read_verdict
+from agentv_plugins.graders.scripts.verdicts import BadResultError, read_verdict
 from agentv_plugins.toolkit.files.references import PYTHON, SCHEME, Reference, is_reference
 from agentv_plugins.toolkit.scripting.javascript import Snippet, snippet
 from agentv_plugins.toolkit.scripting.python_host import call_python
@@ -32,26 +30,6 @@ from agentv_plugins.toolkit.scripting.user_code import (
 )
 
 _PARAMETERS = "output, context"
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a check was written: the part of its scope that it needs when it runs."""
-
-    base_dir: Path = field(default_factory=Path.cwd)
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-
-
-class RunsCode(Grader):
-    """A check that remembers the folder and the environment of its suite."""
-
-    runs_code = True
-
-    _place: Place = PrivateAttr()
-
-    def model_post_init(self, context: Any, /) -> None:
-        scope = context if isinstance(context, Scope) else Scope()
-        self._place = Place(scope.base_dir, dict(scope.env))
 
 
 def _code(value: object) -> str:
@@ -115,10 +93,10 @@ class _CodeCheck(RunsCode):
                 raise NoVerdictError(f"it does not compile: {problem}")
             elif (result := await self._run_inline(ctx)) is None and "return" not in self.value:
                 hint = "; code of several lines needs a `return`" * ("\n" in self.value.strip())
-                raise JunkError(f"it gave no result{hint}")
+                raise BadResultError(f"it gave no result{hint}")
             result = _from_text(result) if is_python else result
             return read_verdict(result, self.threshold, gates_objects=is_python)
-        except (ScriptError, JunkError) as error:
+        except (ScriptError, BadResultError) as error:
             return SubScore(value=0, passed=False, raised=True, reason=str(error))
 
     def identity(self) -> object:

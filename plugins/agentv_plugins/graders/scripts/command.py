@@ -29,9 +29,9 @@ from agentv_core import (
     to_text,
 )
 from agentv_plugins.graders.scripts.blind_commands import searches_for_text
-from agentv_plugins.graders.scripts.code_checks import RunsCode
 from agentv_plugins.graders.scripts.command_input import said_and_done, whole_case
 from agentv_plugins.graders.scripts.command_replies import read_reply
+from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env

@@ -8,17 +8,17 @@ from typing import Any
 from agentv_core import CriterionResult, NoVerdictError, SubScore, clip, reaches, redact, to_text
 from agentv_plugins.graders.scripts.printed import bare_verdict
 from agentv_plugins.graders.scripts.verdicts import (
-    JunkError,
+    PASS_MARK,
+    BadResultError,
     named,
     objects,
     stated,
-    unless_troubled,
+    unless_error_reported,
 )
 from agentv_plugins.toolkit.data.values import first_of, json_spans
 from agentv_plugins.toolkit.scripting.crashes import crash_in, ends_in_crash
 from agentv_plugins.toolkit.scripting.process import Finished, without_colour
 
-PASS_MARK = 0.8
 KEPT = 10_000
 """Characters of each stream that stay on the node."""
 
@@ -35,7 +35,7 @@ def read_reply(done: Finished, threshold: float | None, label: str, *, searches:
     streams = {"stdout": redact(done.stdout)[-KEPT:], "stderr": done.stderr[-KEPT:]}
     try:
         node = _verdict(done, "" if searches else without_colour(done.stdout).strip(), threshold)
-    except (JunkError, NoVerdictError) as error:
+    except (BadResultError, NoVerdictError) as error:
         node = SubScore(value=0, passed=False, error=f"{label}: {error}")
     node.metadata.update(exit_code=done.exit_code, **streams)
     return node
@@ -46,25 +46,25 @@ def _verdict(done: Finished, text: str, threshold: float | None) -> SubScore:
     if code := done.exit_code:
         crash = crash_in(text)
         if replies or done.stderr.strip() or code < 0 or code in _DID_NOT_RUN or crash == "fault":
-            raise JunkError(done.failure)
+            raise BadResultError(done.failure)
         return SubScore(value=0, passed=False, raised=bool(crash) or None, reason=done.failure)
     if replies:
         # The last one, since a script may log other things first.
         reply, start, end = replies[-1]
         before, after = text[max(0, start - 80) : start], text[end:]
         if _IS_INSIDE.search(before) or _BROKEN.search(after) or _is_cut_off(after):
-            raise JunkError(f"its reply is not one whole JSON object: {clip(text)}")
+            raise BadResultError(f"its reply is not one whole JSON object: {clip(text)}")
         node = _from_json(reply, threshold)
         if (later := bare_verdict(after)) and _from_json(later, threshold).passed != node.passed:
-            raise JunkError(f"it printed two verdicts that disagree: {clip(text[start:])}")
+            raise BadResultError(f"it printed two verdicts that disagree: {clip(text[start:])}")
         return node
     bare = bare_verdict(text)
     if _BROKEN.search(text) or (not bare and _DATA.search(text)):
-        raise JunkError(f"its reply is not JSON with a `pass` or a `score`: {clip(text)}")
+        raise BadResultError(f"its reply is not JSON with a `pass` or a `score`: {clip(text)}")
     if bare:
         return _from_json(bare, threshold)
     if crash_in(done.stderr) or ends_in_crash(text):  # a pipe or a later command hid its status
-        raise JunkError(f"a part of it crashed, though it {done.failure}")
+        raise BadResultError(f"a part of it crashed, though it {done.failure}")
     return SubScore(value=1, passed=True)
 
 
@@ -80,7 +80,7 @@ def _from_json(reply: dict[str, Any], threshold: float | None) -> SubScore:
         score = SubScore.from_criteria(criteria).value
     if score is None:
         if passed is None:
-            raise JunkError("its reply has no `pass`, no `score` and no checks")
+            raise BadResultError("its reply has no `pass`, no `score` and no checks")
         score = float(passed)
     if passed is None and threshold is None:
         threshold = PASS_MARK
@@ -93,7 +93,7 @@ def _from_json(reply: dict[str, Any], threshold: float | None) -> SubScore:
         named_scores=named(reply),
         metadata={"details": reply["details"]} if reply.get("details") is not None else {},
     )
-    return unless_troubled(node, reply)
+    return unless_error_reported(node, reply)
 
 
 def _criteria(reply: dict[str, Any]) -> list[CriterionResult]:
@@ -112,7 +112,7 @@ def _criterion(item: dict[str, Any]) -> CriterionResult:
     passed, score = stated(item)
     if passed is None:
         if score is None:
-            raise JunkError(f"one of its checks has no verdict: {clip(to_text(item), 80)}")
+            raise BadResultError(f"one of its checks has no verdict: {clip(to_text(item), 80)}")
         passed = reaches(score, PASS_MARK)
     return CriterionResult(
         criterion=to_text(item.get("text", "")),

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from agentv_core import Context, Grader, Keys, Scope, SubScore, SuiteError, Target
-from agentv_plugins.graders.scripts.code_checks import RunsCode
+from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.graders.scripts.transforms import run_file
 from agentv_plugins.toolkit.checks import EmbeddingGrader
 from agentv_plugins.toolkit.files.documents import read_value

@@ -25,13 +25,12 @@ from agentv_core import (
     explain,
     in_thread,
 )
-from agentv_plugins.graders.scripts.verdicts import JunkError, read_verdict, stated
+from agentv_plugins.graders.scripts.verdicts import PASS_MARK, BadResultError, read_verdict, stated
 from agentv_plugins.toolkit.scripting.errors import timed_out
 from agentv_plugins.toolkit.scripting.masking import masked_streams
 from agentv_plugins.toolkit.scripting.script_context import script_context
 from agentv_plugins.toolkit.scripting.user_code import PYTHON_TIME_LIMIT
 
-_PASS_MARK = 0.8
 _GIVEN: dict[str, Callable[[Context], Any]] = {
     "output": attrgetter("value"),
     "vars": lambda ctx: dict(ctx.vars),
@@ -119,14 +118,14 @@ class FunctionCheck(Grader):
             return result
         try:
             if not isinstance(result, dict):
-                raise JunkError(
+                raise BadResultError(
                     f"it returned {clip(repr(result), 80)}, but must return True or False, "
                     "a number, a SubScore, or a dict with `pass` or `score`"
                 )
             is_bare_score = self.threshold is None and stated(result)[0] is None
-            mark = _PASS_MARK if is_bare_score else self.threshold
+            mark = PASS_MARK if is_bare_score else self.threshold
             return read_verdict(result, mark, gates_objects=True)
-        except JunkError as error:
+        except BadResultError as error:
             raise NoVerdictError(f"{self.value}: {error}") from None
 
     def describe(self) -> str:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from agentv_core import clip
-from agentv_plugins.graders.scripts.verdicts import JunkError
+from agentv_plugins.graders.scripts.verdicts import BadResultError
 
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _LINE = re.compile(
@@ -37,9 +37,9 @@ def bare_verdict(text: str) -> dict[str, Any] | None:
             said.add(passed := bool(found and found["yes"]))
             verdict, junk = {"pass": passed, "reason": None if found else line}, None
     if junk:
-        raise JunkError(f"it printed {junk}, which is no verdict")
+        raise BadResultError(f"it printed {junk}, which is no verdict")
     if False in said and verdict and verdict.get("pass") is not False:
-        raise JunkError(f"it printed two verdicts that disagree: {clip(text)}")
+        raise BadResultError(f"it printed two verdicts that disagree: {clip(text)}")
     return verdict
 
 

@@ -10,19 +10,21 @@ from agentv_core import NoVerdictError, SubScore, clip, reaches, to_json, to_tex
 from agentv_plugins.toolkit.data.error_objects import has_error
 from agentv_plugins.toolkit.data.values import first_of
 
+PASS_MARK = 0.8
+"""For a function or a command that gives a score and no verdict."""
 _EXPECTED = "true or false, a number, or an object with `pass` or `score`"
 _TREE_KEYS = ("namedScores", "named_scores", "componentResults", "component_results")
 _PASS_KEYS = ("pass", "pass_", "passed")
 _READ = {*_PASS_KEYS, "score", "reason", "assertion", *_TREE_KEYS}
 
 
-class JunkError(ValueError):
+class BadResultError(ValueError):
     """The result is no verdict."""
 
 
 def number(value: Any, what: str) -> float:
     if not isinstance(value, (int, float)) or abs(value) > 1e300 or math.isnan(value):
-        raise JunkError(f"{what} must be a finite number, not {clip(repr(value), 60)}")
+        raise BadResultError(f"{what} must be a finite number, not {clip(repr(value), 60)}")
     return float(value)
 
 
@@ -30,13 +32,13 @@ def stated(result: Mapping[str, Any]) -> tuple[bool | None, float | None]:
     """The verdict and the score that an object gives, if it does."""
     passed, score = first_of(result, *_PASS_KEYS), result.get("score")
     if not isinstance(passed, bool) and not result.keys().isdisjoint(_PASS_KEYS):
-        raise JunkError(f"`pass` must be true or false, not {clip(to_json(passed), 60)}")
+        raise BadResultError(f"`pass` must be true or false, not {clip(to_json(passed), 60)}")
     if score is None:
         return passed, None
     return passed, number(score, "`score`")
 
 
-def unless_troubled(node: SubScore, result: Mapping[str, Any]) -> SubScore:
+def unless_error_reported(node: SubScore, result: Mapping[str, Any]) -> SubScore:
     """A result that reports an error, or no success, never passes. Nor does its negation."""
     # A number under `error` is a measurement.
     notes = {k: v for k, v in result.items() if k != "error" or type(v) not in (int, float)}
@@ -54,14 +56,14 @@ def unless_troubled(node: SubScore, result: Mapping[str, Any]) -> SubScore:
 
 def objects(value: Any, what: str) -> list[dict[str, Any]]:
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise JunkError(f"`{what}` must be a list of objects")
+        raise BadResultError(f"`{what}` must be a list of objects")
     return value
 
 
 def named(result: Mapping[str, Any]) -> dict[str, float] | None:
     scores = first_of(result, "namedScores", "named_scores") or {}
     if not isinstance(scores, dict):
-        raise JunkError("`namedScores` must map names to numbers")
+        raise BadResultError("`namedScores` must map names to numbers")
     return {
         name: number(score, f"the named score '{name}'")
         for name, score in scores.items()
@@ -79,7 +81,7 @@ def read_verdict(result: Any, threshold: float | None, *, gates_objects: bool) -
     if score is None:
         if passed is None:
             got = "nothing" if result is None else clip(to_json(result), 80)
-            raise JunkError(f"it returned {got}, but must return {_EXPECTED}")
+            raise BadResultError(f"it returned {got}, but must return {_EXPECTED}")
         score = float(passed)
     if passed is not None and not gates_objects:
         threshold = None
@@ -95,7 +97,7 @@ def read_verdict(result: Any, threshold: float | None, *, gates_objects: bool) -
         children=[_component(part, index) for index, part in enumerate(parts, 1)] or None,
         metadata={key: value for key, value in result.items() if key not in _READ},
     )
-    return unless_troubled(node, result)
+    return unless_error_reported(node, result)
 
 
 def _component(part: dict[str, Any], index: int) -> SubScore:

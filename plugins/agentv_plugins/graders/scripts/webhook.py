@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
-from typing import Any
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, field_validator
 
 from agentv_core import (
     Context,
-    Grader,
     NoVerdictError,
     Scope,
     SubScore,
@@ -18,6 +15,7 @@ from agentv_core import (
     conceal,
     to_json,
 )
+from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.graders.scripts.verdicts import read_verdict
 from agentv_plugins.toolkit.data.error_objects import has_error
 from agentv_plugins.toolkit.data.values import strict_json
@@ -27,18 +25,13 @@ from agentv_plugins.toolkit.web import send
 TIME_LIMIT = 30
 
 
-class Webhook(Grader):
+class Webhook(RunsCode):
     """A service is sent `{output, context}`, and answers `{pass, score, reason}`."""
 
     value: str = Field(description="The URL to post to.")
 
     # A result file that names a URL must not be able to send anything there.
     runs_code = True
-
-    _env: Mapping[str, str] = PrivateAttr()
-
-    def model_post_init(self, context: Any, /) -> None:
-        self._env = dict(context.env) if isinstance(context, Scope) else {}
 
     @field_validator("value")
     @classmethod
@@ -57,7 +50,7 @@ class Webhook(Grader):
         limit = ctx.time_limit(TIME_LIMIT)
         try:
             async with ctx.session.own_code, asyncio.timeout(limit):
-                reply = await send("POST", self.value, headers, body, self._env)
+                reply = await send("POST", self.value, headers, body, self._place.env)
             if not reply.ok:
                 raise reply.failure()
             if isinstance(result := strict_json(reply.text), dict) and has_error(result):

@@ -147,7 +147,7 @@ def validator_of(schema_text: str) -> Any:
     return _adapted(draft)(schema, registry=Registry())
 
 
-def misfit(schema_text: str, value: object) -> str | None:
+def schema_error(schema_text: str, value: object) -> str | None:
     """The first way in which a value breaks the schema, if it does."""
     try:
         error = next(validator_of(schema_text).iter_errors(value), None)

@@ -15,7 +15,7 @@ from agentv_core import (
     Session,
     Target,
 )
-from agentv_plugins.commands.run.dry_run.pricing import Line, Seen, Tariff
+from agentv_plugins.commands.run.dry_run.pricing import Line, Prices, Seen
 from agentv_plugins.commands.run.dry_run.rehearsal import judge_calls, known_reply
 
 _STAND_IN = Response(output="x")
@@ -31,16 +31,18 @@ class Forecast:
         self._session = session
         self._has_cache = bool(session.cache_dir and session.cache_dir.exists())
         self._asked: set[int] = set()
-        self._akin: dict[tuple[str, str], Seen] = defaultdict(Seen)
+        self._similar: dict[tuple[str, str], Seen] = defaultdict(Seen)
         self._earlier: dict[tuple[str, int], Response] = {}
         room = _MOST_REMEMBERED
         for row in (row for row in latest if row.answered):
-            self._akin["target", row.target].add(reply := row.response())
+            self._similar["target", row.target].add(reply := row.response())
             if (room := room - len(reply.text) - 1000) > 0:
                 self._earlier[row.input_key, row.repeat] = reply
             for role, name, call in row.billed():
                 if role == "judge" and (call.usage or call.cost_usd is not None):
-                    self._akin[role, name].add(Response(usage=call.usage, cost_usd=call.cost_usd))
+                    self._similar[role, name].add(
+                        Response(usage=call.usage, cost_usd=call.cost_usd)
+                    )
 
     async def add(self, case: Case) -> None:
         test = case.test
@@ -129,8 +131,8 @@ class Forecast:
         embeds = request.embed is not None
         key = (role, target.label, target.fingerprint, embeds, case.suite, case.prompt.label)
         if (line := self.lines.get(key)) is None:
-            line = self.lines[key] = Line(role, target, Tariff(target, embeds=embeds))
-            line.akin = self._akin[role, target.label]
+            line = self.lines[key] = Line(role, target, Prices(target, embeds=embeds))
+            line.similar = self._similar[role, target.label]
         return line
 
     def _shares(self, target: Target, request: Request) -> bool:

@@ -27,7 +27,7 @@ def tokens_in(text: str) -> float:
     return len(text.encode(errors="replace")) / _BYTES_PER_TOKEN
 
 
-class Tariff:
+class Prices:
     """A target's prices for one token, which its estimates imply."""
 
     def __init__(self, target: Target, *, embeds: bool) -> None:
@@ -43,11 +43,11 @@ class Tariff:
         self.input = ((probe(2000, 1) or 0) - (base or 0)) / 1000
         self.output = (probe(1000, 2) or 0) - (base or 0)
 
-    def asking(self, request: Request) -> float:
+    def input_cost(self, request: Request) -> float:
         """The cost of a request without its reply."""
         prompt = request.prompt
-        curt = replace(prompt, config={**(prompt.config or {}), "max_tokens": 1})
-        cost = self._target.estimate(replace(request, prompt=curt)) or 0
+        one_token = replace(prompt, config={**(prompt.config or {}), "max_tokens": 1})
+        cost = self._target.estimate(replace(request, prompt=one_token)) or 0
         return max(0, cost - self.output)
 
 
@@ -80,16 +80,16 @@ class Line:
 
     role: str
     target: Target
-    tariff: Tariff
+    prices: Prices
     seen: Seen = field(default_factory=Seen)
     """Replies to this very column's requests."""
-    akin: Seen = field(default_factory=Seen)
+    similar: Seen = field(default_factory=Seen)
     """Replies of a provider with the same label, to any request."""
     cached: int = 0
     fewest: int = 0
     most: int = 0
-    asking_least: float = 0
-    asking_most: float = 0
+    least_input_cost: float = 0
+    most_input_cost: float = 0
     unguessed: float = 0
     """Tokens that the estimates may have left out."""
     limit: int | None = None
@@ -99,17 +99,17 @@ class Line:
 
     def learn(self, reply: Response, request: Request | None) -> None:
         self.seen.add(reply)
-        self.akin.add(reply)
-        if request and reply.usage and self.tariff.is_known:
-            self.seen.billed_input += reply.usage.input * self.tariff.input
-            self.seen.guessed_input += self.tariff.asking(request)
+        self.similar.add(reply)
+        if request and reply.usage and self.prices.is_known:
+            self.seen.billed_input += reply.usage.input * self.prices.input
+            self.seen.guessed_input += self.prices.input_cost(request)
 
     def add(self, request: Request, *, certain: bool, awaits: Line | None = None) -> None:
-        asking = self.tariff.asking(request) if self.tariff.is_known else 0
+        input_cost = self.prices.input_cost(request) if self.prices.is_known else 0
         self.most += 1
         self.fewest += certain
-        self.asking_most += asking
-        self.asking_least += asking * certain
+        self.most_input_cost += input_cost
+        self.least_input_cost += input_cost * certain
         self.unguessed += _FRAMING
         if request.prompt.make or request.prompt.files:
             self.unguessed += LONGEST_REPLY["target"] * max(1, len(request.prompt.files))
@@ -123,12 +123,12 @@ class Line:
     @property
     def is_guess(self) -> bool:
         """Whether nothing bounds the length of its replies but `LONGEST_REPLY`."""
-        unseen = not (self.limit or self.seen.replies or self.akin.replies)
-        return bool(unseen and self.most and self.tariff.output)
+        unseen = not (self.limit or self.seen.replies or self.similar.replies)
+        return bool(unseen and self.most and self.prices.output)
 
     def _around(self, total: str, count: str = "replies") -> Range | None:
         """Bounds on the mean of one of `Seen`'s sums. They widen when there is little to go by."""
-        for seen, doubt in ((self.seen, 1), (self.akin, _DOUBT[self.role])):
+        for seen, doubt in ((self.seen, 1), (self.similar, _DOUBT[self.role])):
             if size := getattr(seen, count):
                 mean = getattr(seen, total) / size
                 factor = doubt * (1.2 + 1.5 * sqrt(1 / size + 1 / max(1, self.most)))
@@ -143,23 +143,23 @@ class Line:
         """`None` if the price is unknown."""
         if not self.most or self.target.instant:
             return 0, 0
-        tariff, seen = self.tariff, self.seen
-        if not tariff.is_known:
+        prices, seen = self.prices, self.seen
+        if not prices.is_known:
             each = self._around("cost", "priced")
             return each and (each[0] * self.fewest, each[1] * self.most)
         if seen.guessed_input:
             scale = seen.billed_input / seen.guessed_input
             error = 1.1 + 0.5 / sqrt(seen.replies)
-            low, high = self.asking_least * scale / error, self.asking_most * scale * error
+            low, high = self.least_input_cost * scale / error, self.most_input_cost * scale * error
         else:
-            low = self.asking_least / _INPUT_ERROR
-            high = self.asking_most * _INPUT_ERROR + self.unguessed * tariff.input
+            low = self.least_input_cost / _INPUT_ERROR
+            high = self.most_input_cost * _INPUT_ERROR + self.unguessed * prices.input
         for line, count in self.quoted_most.items():
             shortest, longest = line._length("shown")
-            low += self.quoted_least[line] * shortest * tariff.input / _INPUT_ERROR
-            high += count * longest * tariff.input * _INPUT_ERROR
+            low += self.quoted_least[line] * shortest * prices.input / _INPUT_ERROR
+            high += count * longest * prices.input * _INPUT_ERROR
         shortest, longest = self._length("written")
         return (
-            low + self.fewest * shortest * tariff.output,
-            high + self.most * longest * tariff.output,
+            low + self.fewest * shortest * prices.output,
+            high + self.most * longest * prices.output,
         )

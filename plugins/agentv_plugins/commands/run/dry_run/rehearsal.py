@@ -40,7 +40,7 @@ class Call:
 
 
 @dataclass
-class _Silent(Session):
+class _DrySession(Session):
     """Answers from another session's cache, and notes every request."""
 
     real: Session = field(default_factory=Session)
@@ -59,7 +59,7 @@ class _Silent(Session):
 
 
 @dataclass
-class _Gathering:
+class _DryEconomy:
     """Stands for `--economy`. It notes the questions that may share a call, and skips nothing."""
 
     questions: list[Question[Any]] = field(default_factory=list)
@@ -94,8 +94,8 @@ async def known_reply(session: Session, target: Target, request: Request) -> Res
 
 async def judge_calls(session: Session, case: Case, reply: Response, *, real: bool) -> list[Call]:
     """What the judges would be asked. Transforms run only on a reply that is `real`."""
-    silent = _Silent(real=session)
-    gathering = _Gathering()
+    dry = _DrySession(real=session)
+    economy = _DryEconomy()
     test = case.test
     ctx = Context(
         "",
@@ -106,8 +106,8 @@ async def judge_calls(session: Session, case: Case, reply: Response, *, real: bo
         target=case.target,
         repeat=case.repeat,
         judge=case.judge,
-        session=silent,
-        economy=gathering if test.economy else None,
+        session=dry,
+        economy=economy if test.economy else None,
     )
 
     async def transformed(ctx: Context, *transforms: Callable[[Context], object] | None) -> Context:
@@ -118,16 +118,16 @@ async def judge_calls(session: Session, case: Case, reply: Response, *, real: bo
     async def rehearse(checks: Sequence[Grader], ctx: Context) -> None:
         for check in (check for check in checks if check.all_judges):
             if check.compares:  # at most, each output is shown first once against each rival
-                silent.calls += _further_calls(check, ctx, ()) * (case.group_size - 1)
+                dry.calls += _further_calls(check, ctx, ()) * (case.group_size - 1)
                 continue
-            start, noted = len(silent.calls), len(gathering.questions)
+            start, noted = len(dry.calls), len(economy.questions)
             graded = not (check.members or check.runs_code or (check.transform and not real))
             if graded:
                 await check.grade(ctx)
-            made = silent.calls[start:]
+            made = dry.calls[start:]
             is_known = real and graded and all(call.reply for call in made)
-            if not (is_known or gathering.questions[noted:]):
-                silent.calls += _further_calls(check, ctx, made)
+            if not (is_known or economy.questions[noted:]):
+                dry.calls += _further_calls(check, ctx, made)
             if check.members:
                 with suppress(NoVerdictError):
                     inner = replace(ctx, config={**ctx.config, **(check.config or {})})
@@ -136,10 +136,10 @@ async def judge_calls(session: Session, case: Case, reply: Response, *, real: bo
     with suppress(NoVerdictError):  # the run would end this case with the same error
         ctx.hold(reply.output)
         await rehearse(test.checks, await transformed(ctx, case.target.transform, test.transform))
-    await gathering.ask()
+    await economy.ask()
     if test.economy == "skip":
-        _note_skippable(test.checks, silent.calls)
-    return silent.calls
+        _note_skippable(test.checks, dry.calls)
+    return dry.calls
 
 
 def _note_skippable(checks: Sequence[Grader], calls: Sequence[Call]) -> None:
