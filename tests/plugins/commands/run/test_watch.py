@@ -283,3 +283,13 @@ def test_at_the_terminal(agentv, bot, case, write):
     assert json.loads(Path("r.json").read_text())["summary"]["totals"]["failed"] == 1
     assert agentv("eval", "--resume").returncode == 1
     assert calls() == ["yes"]
+
+
+def test_adding_a_file_to_a_folder_that_the_target_reads(suite, case, write):
+    write("bot.sh", 'cat "notes"/*.md')
+    write("notes/a.md", "old")
+    suite(case("a"), providers=["exec: sh bot.sh"])
+    rounds = watch()
+    assert outputs(next(rounds)) == ["old"]
+    write("notes/b.md", ", and new")
+    assert outputs(next(rounds)) == ["old, and new"]

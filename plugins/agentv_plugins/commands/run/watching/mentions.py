@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from glob import escape
 from itertools import islice
 
 _DATA = (
@@ -41,7 +42,10 @@ def text_of(path: str) -> str:
 
 
 def mentioned(text: str, folders: Collection[str], suites: Collection[str]) -> Iterator[str]:
-    """The data files that the text names, and those in any folder whose name it quotes."""
+    """The data files that the text names, and those in any folder whose name it quotes.
+
+    Globs stand for the files that may yet be added to such a folder.
+    """
     quoted = {name for name in _QUOTED.findall(text) if name.strip("./ ")}
     files = {name for name in (*quoted, *_WORD.findall(text)) if name.lower().endswith(_DATA)}
     for folder in folders:
@@ -54,7 +58,17 @@ def mentioned(text: str, folders: Collection[str], suites: Collection[str]) -> I
                 )
             elif os.path.isdir(inside) and not any(s.startswith(inside + os.sep) for s in suites):
                 found = islice(files_below(inside), _MOST_IN_A_FOLDER)
-                yield from (path for path in found if path.lower().endswith(_DATA))
+                yield from (data := [path for path in found if path.lower().endswith(_DATA)])
+                yield from alike(data)
+
+
+def alike(paths: Iterable[str]) -> set[str]:
+    """Globs for the files with the same endings in the same folders."""
+    return {
+        os.path.join(escape(os.path.dirname(path)), f"*{escape(ending)}")
+        for path in paths
+        if (ending := os.path.splitext(path)[1])
+    }
 
 
 def files_below(top: str) -> Iterator[str]:

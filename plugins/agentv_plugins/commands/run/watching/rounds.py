@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from glob import escape, glob
+from glob import glob
 from pathlib import Path
 from time import time_ns
 
@@ -15,6 +15,7 @@ from agentv_core import Evaluation, Run, RunOptions, Suite, Target, redact, run_
 from agentv_plugins.commands.run.watching.changes import Change, Outcomes, changes, outcomes
 from agentv_plugins.commands.run.watching.files import Files, is_glob
 from agentv_plugins.commands.run.watching.mentions import (
+    alike,
     files_below,
     is_own_code,
     may_write,
@@ -135,11 +136,9 @@ class Watch:
         if done.error and not self._tracked:
             raise done.error  # no save could mend it
         if not is_whole:  # the fault may be in a module that could not be imported
-            for path in [*filter(is_own_code, self._tracked)]:
-                if ending := Path(path).suffix:
-                    alike = os.path.join(escape(os.path.dirname(path)), f"*{escape(ending)}")
-                    for name in (alike, *glob(alike)):
-                        self._guessed.setdefault(name, set())
+            for pattern in alike(filter(is_own_code, self._tracked)):
+                for name in (pattern, *glob(pattern)):
+                    self._guessed.setdefault(name, set())
 
     def _guess(self, latest: Evaluation) -> None:
         suites = self._suite_files()
@@ -161,7 +160,8 @@ class Watch:
         writers = {user for text, _, users in texts if may_write(text) for user in users or [None]}
         self._logs = {path for path, users in found if writers.intersection(users or [None])}
         for top in self._also:
-            found += [(path, labels | {_CHECKS}) for path in [*files_below(top)] or [top]]
+            below = [*files_below(top)]
+            found += [(path, labels | {_CHECKS}) for path in [*below, *alike(below)] or [top]]
         left_out = suites | set(map(os.path.abspath, latest.outputs))
         for path, users in found:
             if path not in left_out and not Path(path).is_relative_to(latest.folder.absolute()):
