@@ -283,3 +283,13 @@ def test_a_vote_that_economy_skipped_is_no_verdict():
     found = calibrate(evaluate(suite, target="echo", economy=True), labels_for([True]))
     assert [(judge.name, judge.agreement) for judge in found.judges] == [("agreeing", 1)]
     assert "Regrade without it" in found.notes[0]
+
+
+def test_a_label_does_not_move_to_the_output_of_a_resumed_run(suite, case):
+    suite(case("a", "old"), case("b", "same"))
+    evaluate(run_dir="run")
+    file = labels_file([{"test_id": name, "label": "pass"} for name in "ab"])
+    suite(case("a", "new"), case("b", "same"))
+    found = calibrate(evaluate(run_dir="run", resume=True), file)
+    assert found.overall.labelled == 1
+    assert "'a' is not used: the run was resumed after" in found.problems[0]

@@ -16,7 +16,7 @@ from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity, telling
 from agentv_plugins.toolkit.labels.reading import Label, LabelSource, labels_in_test, read_labels
 from agentv_plugins.toolkit.labels.shares import Share
-from agentv_plugins.toolkit.labels.ties import Ties, run_when_saved
+from agentv_plugins.toolkit.labels.ties import Ties, answered_anew, run_when_saved
 
 _LOCK_OF_TESTS = Runner.CACHE.with_name("labels.lock")
 _NAMES = {"suite": "suite", "target": "target", "prompt": "prompt_label"}
@@ -118,6 +118,7 @@ class Labels:
         self._labels, self._ties = list(labels), Ties(lock)
         self.file = file
         """The file that they were read from."""
+        self._answered_anew: set[str] = set()
 
     @classmethod
     def read(cls, source: LabelSource) -> Labels:
@@ -142,9 +143,10 @@ class Labels:
     def match(self, run: Run, earlier: Matches | None = None) -> Matches:
         """A check that was reworded since the `earlier` run is found by the name it had there."""
         notes = []
-        has_loose = any(map(self._is_loose, self._labels))
-        if self.file and has_loose and (seen := run_when_saved(self.file, run)) is not None:
-            notes = self._match(seen, {}).notes
+        if self.file and any(map(self._is_loose, self._labels)):
+            self._answered_anew = answered_anew(self.file, run)
+            if (seen := run_when_saved(self.file, run)) is not None:
+                notes = self._match(seen, {}).notes
         before = earlier.labelled if earlier else ()
         former = {(each.label.test_id, each.label.check): each for each in before if each.check}
         matches = self._match(run, former)
@@ -174,6 +176,11 @@ class Labels:
             for row in rows.values():
                 _lighten(row, keep_checks=any(label.check for label in own))
         matches.notes = self._ties.save(run)
+        if matches.notes and not counts_from_zero and any(each.repeat for each in self._labels):
+            matches.notes.append(
+                "No label is for repeat 0. Labels count repeats from 0, as the results do, so "
+                "what a report calls repeat 1 is repeat 0 here."
+            )
         return matches
 
     def _refuse_counting_from_one(self, labels: Iterable[Label], repeats: int) -> None:
@@ -207,7 +214,11 @@ class Labels:
         """One case for each target and prompt that the label fits."""
         if not rows:
             raise _NoMatchError("the run has no test with that id")
-        is_loose = self._is_loose(label)
+        if (is_loose := self._is_loose(label)) and label.test_id in self._answered_anew:
+            raise _NoMatchError(
+                "the run was resumed after the labels were saved, and has replaced an output of "
+                "this test (if the label is for the present one, save the labels again)"
+            )
         if not (rows := [row for row in _named(label, rows, strictly=is_loose) if row.answered]):
             raise _NoMatchError("its case has no output")
         if is_loose:

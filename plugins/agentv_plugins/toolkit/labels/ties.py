@@ -56,9 +56,23 @@ class Ties:
 
 def run_when_saved(file: Path, run: Run) -> Run | None:
     """If the file is older than the run, the run of its suites that was the latest at the time."""
+    if _is_older(run, file):
+        return None
+    return next((other for other in run.earlier() if _is_older(other, file)), None)
 
-    def is_older(other: Run) -> bool:
-        started = other.saved_summary.started
-        return not started or datetime.fromisoformat(started).timestamp() < file.stat().st_mtime
 
-    return None if is_older(run) else next(filter(is_older, run.earlier()), None)
+def answered_anew(file: Path, run: Run) -> set[str]:
+    """If the run was resumed after the file was saved, the tests whose output it has replaced."""
+    superseded = run.folder / "superseded.jsonl"
+    if _is_older(run, file) or not superseded.exists():
+        return set()
+    former, present = (
+        {(row.test_id.strip(), row.output_hash) for _, row in each.skim() if row.answered}
+        for each in (Run(superseded), run)
+    )
+    return {test_id for test_id, _ in former - present}
+
+
+def _is_older(run: Run, file: Path) -> bool:
+    started = run.saved_summary.started
+    return not started or datetime.fromisoformat(started).timestamp() < file.stat().st_mtime

@@ -160,3 +160,9 @@ def test_a_column_of_the_tests_is_for_the_output_beside_it_or_else_the_first_one
 
     assert in_tests("Bergen", "Rome") == ["b"]
     assert in_tests("Oslo", "Milan") == ["a"]
+
+
+def test_repeats_that_may_count_from_one_are_pointed_out(write):
+    path = write("l.csv", "test_id,repeat,label\na,1,pass\n")
+    found = match(path, *(case("a", f"x{n}", repeat=n, repeats=2) for n in range(2)))
+    assert "No label is for repeat 0" in found.notes[-1]
