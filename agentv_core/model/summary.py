@@ -183,6 +183,8 @@ class Summary(Record):
     suites: list[SuiteInfo] = Field(default=[])
     planned: int | None = None
     """How many cases the run has when it is complete."""
+    filtered: bool = False
+    """Whether a filter left out some cases of the suites."""
     min_pass_rate: float | None = None
     """The gate that the caller set for the whole run, in place of the suites' own."""
     allow_unchecked: bool = False

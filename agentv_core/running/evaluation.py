@@ -208,6 +208,7 @@ class Evaluation:
             earlier.apply(folder)
             total, kept = earlier.left, earlier.kept
             summary.planned = total + kept
+        summary.filtered = total + kept < self.plan.total + self.plan.unselected
 
         def save(row: EvaluationResult) -> None:
             row, line = row.without_secrets()

@@ -26,6 +26,7 @@ class Plan:
     """What a run would do."""
 
     total: int = 0
+    unselected: int = 0
     columns: dict[tuple[str, str, str], None] = field(default_factory=dict)
     """The suite, target and prompt label of each column, in order."""
     called: dict[Target, None] = field(default_factory=dict)
@@ -101,11 +102,10 @@ def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) ->
     found = Plan()
     select = options.get("select") if final else None
     calls_targets = not options.get("replay")
-    everything = 0
     keyed = select is not None
     for suite, case in ((s, case) for s in suites for case in s.cases(options, keyed=keyed)):
-        everything += 1
         if select and not select(case):
+            found.unselected += 1
             continue
         found.total += 1
         test = case.test
@@ -136,8 +136,8 @@ def plan(suites: Sequence[Suite], options: RunOptions, *, final: bool = True) ->
                     found.missing_judge = _no_judge(suite, name, check)
     if final and not found.total:
         why = (
-            f"the selection matches none of the {everything:,} cases; check the filters"
-            if everything
+            f"the selection matches none of the {found.unselected:,} cases; check the filters"
+            if found.unselected
             else "there are no tests"
         )
         raise SuiteError(f"nothing to run: {why}")

@@ -48,7 +48,7 @@ def compare(
     limit = options.get("limit", LISTED)
     found.only_before = unpaired(gone, "before", limit)
     found.only_after = unpaired(added, "after", limit)
-    note_obstacles(found, (before, after), pairs, gone, added)
+    note_obstacles(found, (before, after), pairs, gone, added, is_named=a is not None)
     list_changes(found, pairs, limit)
     _add_differences(found, pairs, grouping)
     found.notes = [*(f"{found.before}: {note}" for note in before.caveats), *_notes(found, pairs)]

@@ -20,13 +20,20 @@ def note_obstacles(
     pairs: Sequence[Pair],
     gone: Sequence[Cell],
     new: Sequence[Cell],
+    *,
+    is_named: bool,
 ) -> None:
-    """Set the comparison's `obstacles`, `lost_verdicts` and `unfinished`."""
+    """Set the comparison's `obstacles`, `lost_verdicts` and `unfinished`.
+
+    `is_named` says whether the user chose the earlier run.
+    """
     before, after = sides
     erred = [cell for cell in after.cells() if cell.open]
     unchecked = [each.after for each in pairs if each.kind == "no_verdict" and _lost_checks(each)]
     hidden = [each.after for each in pairs if _may_have_regressed(each)]
     hidden += [cell for cell in new if before.caveats and cell.passed < cell.graded]
+    is_sample = not is_named and before.run.saved_summary.filtered
+    skipped = [cell for cell in new if is_sample and cell.passed < cell.graded]
     doubtful = [each.after for each in pairs if each.kind == "flaky" and each.broke]
     compared = {each.before.column for each in pairs if each.kind != "no_verdict"}
     found.unfinished, found.lost_verdicts = bool(after.caveats), len({*erred, *unchecked})
@@ -49,6 +56,11 @@ def note_obstacles(
             hidden,
             f"failed in {found.after} and may have passed in {found.before}, which lacks those "
             "verdicts; finish that run with `agentv eval --retry-errors`",
+        ),
+        *_about(
+            skipped,
+            f"failed in {found.after} and did not run in {found.before}, which had a filter; "
+            "name a whole run to compare with",
         ),
     ]
 

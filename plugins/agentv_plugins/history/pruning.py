@@ -33,7 +33,7 @@ def prune(
 ) -> Pruned:
     """Delete all but the last `keep` runs of each suite, if they are older than so many days.
 
-    `keep` is 10 by default, or 1 if an age is given. Only complete runs count towards it.
+    `keep` is 10 by default, or 1 if an age is given. Only complete, unfiltered runs count.
     """
     if keep is None:
         keep = KEPT if older_than_days is None else 1
@@ -43,7 +43,7 @@ def prune(
     for run in readable(suite):
         summary = run.saved_summary
         if later[names := frozenset(each.name for each in summary.suites)] < keep:
-            later[names] += summary.state == "complete"
+            later[names] += summary.state == "complete" and not summary.filtered
             continue
         if older_than_days and (now - started(run)).total_seconds() < older_than_days * 86_400:
             continue

@@ -84,3 +84,12 @@ def test_advice_names_only_the_options_that_could_help():
     with pytest.raises(AgentVError, match="no case in common") as raised:
         compare(run(), run("b"), target_a="x", target_b="y")
     assert "--" not in str(raised.value)
+
+
+def test_a_filtered_run_is_no_baseline_unless_it_is_named(answering):
+    answering({"a": "yes", "b": "yes"})
+    answering({"a": "yes", "b": "yes"}, select=lambda case: case.test.id == "a")
+    answering({"a": "yes", "b": "no"})
+    assert compare().exit_code() == 3
+    assert "which had a filter" in compare().obstacles[0]
+    assert compare("previous", "latest").passed

@@ -127,3 +127,11 @@ def test_resuming_into_a_new_folder_does_not_take_it_for_a_prefix(suite, case):
     old = evaluate(suite(case("a")), run_dir="night-1")
     for name in ("night", evaluate().folder.name[:8]):
         assert evaluate(run_dir=name, resume=True).folder == Path(name) != old.folder
+
+
+def test_filtered_runs_do_not_push_out_the_last_whole_one(suite, case):
+    suite(case("a"), case("b"))
+    old, whole = evaluate(), evaluate()
+    evaluate(select=lambda each: each.test.id == "a")
+    assert [folder.name for folder in prune(keep=1).deleted] == [old.folder.name]
+    assert whole.folder.exists()
