@@ -31,14 +31,21 @@ _FLAGS = {
 }
 
 Keep = Callable[[EvaluationResult], None]
-_Place = tuple[str, str, int]
-"""The suite, the test's id and the repeat."""
+_Place = tuple[str, str, int, str | None, str | None]
+"""The suite, the test's id, the repeat, and the labels of the target and the prompt.
+
+A label is `None` if no case has it any more, since any other may have taken its place.
+"""
 _Asked = tuple[str, str, int]
 """The test's id, the key of what was asked of whom, and the repeat."""
 
 
-def _place(case: Case) -> _Place:
-    return redact(case.suite), redact(case.test_id), case.repeat
+def _places(case: Case) -> Iterator[_Place]:
+    """Where the rows would stand that this case replaces."""
+    test = redact(case.suite), redact(case.test_id), case.repeat
+    for target in (redact(case.target.label), None):
+        for prompt in (redact(case.prompt.label), None):
+            yield *test, target, prompt
 
 
 def resumed_options(folder: Path, suites: Sequence[Suite], options: RunOptions) -> RunOptions:
@@ -116,7 +123,8 @@ class Resumption:
         self._wanted: dict[tuple[str, int], _Wanted] = {}
         select = options.get("select")
         self._select = select
-        unselected: list[tuple[_Place, _Wanted]] = []
+        unselected: list[tuple[list[_Place], _Wanted]] = []
+        targets, prompts = set(), set()
         changing = {GRADING}
         for case in everything:
             name = (case.key, case.repeat)
@@ -128,9 +136,12 @@ class Resumption:
             if not select or select(case):
                 wanted.selected += 1
             else:
-                unselected.append((_place(case), wanted))
+                unselected.append(([*_places(case)], wanted))
+            targets.add(case.target.label)
+            prompts.add(case.prompt.label)
             if not case.target.caches[0]:
                 changing.add(redact(case.target.label))
+        self._targets, self._prompts = {*map(redact, targets)}, {*map(redact, prompts)}
         # Format 1 does not say what code it ran, so any of it may have changed.
         self._stale = changed_users(folder) if (folder / FILES).exists() else changing
         self._stale |= outdated
@@ -148,8 +159,8 @@ class Resumption:
         for offset, row in _rows(folder / RESULTS):
             self._sift(row, offset)
         self._sift_groups()
-        for place, wanted in unselected:  # the run had these, and a filter must not lose them
-            wanted.selected += place in self._set_aside
+        for places, wanted in unselected:  # the run had these, and a filter must not lose them
+            wanted.selected += not self._set_aside.isdisjoint(places)
         self.kept = self._kept.total()
         self.left = sum(max(0, w.selected - self._kept[n]) for n, w in self._wanted.items())
 
@@ -171,9 +182,14 @@ class Resumption:
             else:
                 self._stand(row, offset)
         else:
-            self._set_aside.add((row.suite, row.test_id, row.repeat))
+            self._put_aside(row)
             if not retried or row.status == "error":
                 self._keep_answer(row, self._folder / RESULTS, offset)
+
+    def _put_aside(self, row: EvaluationResult) -> None:
+        target = row.target if row.target in self._targets else None
+        prompt = row.prompt_label if row.prompt_label in self._prompts else None
+        self._set_aside.add((row.suite, row.test_id, row.repeat, target, prompt))
 
     def _stand(self, row: EvaluationResult, offset: int) -> None:
         self._standing.add(offset)
@@ -190,7 +206,7 @@ class Resumption:
                 row = read_row(_line(self._folder / RESULTS, offset))
                 if group in broken:
                     self._kept[row.key, row.repeat] -= 1
-                    self._set_aside.add((row.suite, row.test_id, row.repeat))
+                    self._put_aside(row)
                     self._keep_answer(row, self._folder / RESULTS, offset)
                 else:
                     self._stand(row, offset)
@@ -231,7 +247,11 @@ class Resumption:
     def remaining(self, everything: Iterable[Case]) -> Iterator[Case]:
         """The cases that are left, each with the answer that it has already, if any."""
         for case in everything if self.left else ():
-            if self._select and not self._select(case) and _place(case) not in self._set_aside:
+            if (
+                self._select
+                and not self._select(case)
+                and self._set_aside.isdisjoint(_places(case))
+            ):
                 continue
             if self._kept[case.key, case.repeat] > 0:
                 self._kept[case.key, case.repeat] -= 1
