@@ -1,4 +1,4 @@
-"""Costly things, such as connections, that graders open once for a whole run."""
+"""Costly things, such as connections, that graders and targets open once for a whole run."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Resources:
                 self._open[key] = self._stack.enter_context(manager)
             return self._open[key]
 
-    async def aget(self, factory: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    async def aget(self, factory: Callable[..., Any], *arguments: Any) -> Any:
         async with self._turns[key := _key(factory, arguments)]:
             if key not in self._open:
                 self._open[key] = await enter(self._stack, factory(*arguments))

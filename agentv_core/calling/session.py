@@ -71,7 +71,7 @@ class Session:
     share: float = 1
     """The part of each provider's limits that this process may use."""
     resources: Resources = field(default_factory=Resources)
-    """What graders keep open."""
+    """What graders and targets keep open."""
     _limiters: dict[tuple[object, ...], RateLimiter] = field(default_factory=dict)
     _in_flight: dict[str, _Flight] = field(default_factory=dict)
     _prefixes: Prefixes = field(default_factory=Prefixes)
@@ -163,6 +163,7 @@ class Session:
         if (limiter := self._limiters.get(name := _account(target))) is None:
             limiter = self._limiters[name] = RateLimiter(target, self.jobs, self.share)
         request.timeout = self._time_limit(target, request)
+        request.aresource = self.resources.aget
         await target.start()
         failures = unusable = 0
         while True:

@@ -121,7 +121,7 @@ class Context:
 
     async def aresource(self, factory: Callable[..., Any], *arguments: Any) -> Any:
         """`resource` for an async context manager or generator."""
-        return await self.session.resources.aget(factory, arguments)
+        return await self.session.resources.aget(factory, *arguments)
 
     @property
     def file_changes(self) -> str | None:

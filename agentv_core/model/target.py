@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -132,6 +132,8 @@ class Request:
     """Others do, so a vendor should be asked to cache the `prefix`. The session fills it in."""
     reply: Response | None = None
     """What came back, for `agentv_around_call` to read on the way out."""
+    aresource: Callable[..., Awaitable[Any]] | None = field(default=None, repr=False, compare=False)
+    """`Context.aresource` for a target, as to keep connections open. The session fills it in."""
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentv_core import TargetError
+from agentv_plugins.toolkit.unreachable import causes
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -93,11 +94,7 @@ def _adapt(context: SSLContext, tls: Tls) -> None:
 
 def untrusted(error: BaseException) -> TargetError | None:
     """The error to raise, if a certificate that failed verification is behind this one."""
-    seen: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in seen:
-        seen.append(cause)
-        cause = cause.__cause__ or cause.__context__
+    seen = list(causes(error))
     # Libraries wrap the error in their own, and some keep only its words.
     said = next((str(each) for each in reversed(seen) if _VERIFY_FAILED in str(each)), None)
     if said is None:

@@ -15,12 +15,15 @@ from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 from agentv_core import Response, TargetError, clip, conceal, explain, redact
 from agentv_plugins.toolkit.certificates import Tls, ssl_context, untrusted
+from agentv_plugins.toolkit.unreachable import turned_away, unreachable
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
 
 MAX_BYTES = 4 * Response.MAX_LENGTH
 MAX_REDIRECTS = 5
+_IDLE_SECONDS = 1.5
+"""Gunicorn hangs up after 2. A request that crosses a hang-up is lost, and unsafe to repeat."""
 
 _LOGIN_OR_QUERY = re.compile(r"""(?<=://)[^\s/?#"'<>]*@|\?[^\s"'<>=?]*=[^\s"'<>]*""")
 _LOGIN_PAGE = re.compile(
@@ -99,8 +102,8 @@ _shared: dict[asyncio.AbstractEventLoop, _Shared] = {}
 
 
 @asynccontextmanager
-async def _session() -> AsyncIterator[_Shared]:
-    """Requests that overlap share connections, and the last one closes them."""
+async def connections() -> AsyncIterator[_Shared]:
+    """Requests share connections while any such block is open. Enter one as a run's resource."""
     from urllib.request import getproxies
 
     import aiohttp
@@ -108,7 +111,7 @@ async def _session() -> AsyncIterator[_Shared]:
     loop = asyncio.get_running_loop()
     if loop not in _shared:
         session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),  # one case must not see another's cookies
             timeout=aiohttp.ClientTimeout(),
             trust_env=False,  # it would send the logins in .netrc
@@ -174,13 +177,15 @@ async def send(
     import aiohttp
 
     data = body.encode(errors="replace") if isinstance(body, str) else body
+    proxy = None
     try:
         address, login = _split_login(url)
         if login:
             headers = {"authorization": login, **headers}
         _conceal_once(url, *headers.items())
-        async with _session() as shared:
-            return await _exchange(shared, method, address, headers, data, env, tls)
+        async with connections() as shared:
+            proxy = proxy_for(address, shared.proxies, env)
+            reply = await _exchange(shared.session, method, address, headers, data, env, tls, proxy)
     except aiohttp.InvalidURL:
         raise TargetError(
             f"the URL is not valid: {_without_queries(url.partition('?')[0])}"
@@ -188,28 +193,34 @@ async def send(
     except aiohttp.ClientPayloadError as error:
         raise TargetError(f"the reply was cut short: {_without_queries(str(error))}") from None
     except (aiohttp.ClientError, ValueError) as error:
+        if known := untrusted(error) or unreachable(error, url, proxy):
+            raise known from None
         unsent = isinstance(error, aiohttp.ClientConnectorError)
-        raise untrusted(error) or TargetError(
+        raise TargetError(
             f"the request failed: {_without_queries(redact(explain(error)))}",
             transient=unsent and not isinstance(error, aiohttp.ClientSSLError),
         ) from None
+    if proxy and reply.status == 407:
+        raise turned_away(reply.status, url, proxy)
+    return reply
 
 
 async def _exchange(
-    shared: _Shared,
+    session: ClientSession,
     method: str,
     url: str,
     headers: Mapping[str, str],
     data: bytes | None,
     env: Mapping[str, str],
     tls: Tls | None,
+    proxy: str | None,
 ) -> Reply:
-    first, proxy = urlsplit(url), proxy_for(url, shared.proxies, env)
+    first = urlsplit(url)
     ssl = ssl_context(env, tls) if first.scheme == "https" else True
     server_name = tls.server_name if tls and first.scheme == "https" else None
     started = perf_counter()
     for hop in range(MAX_REDIRECTS):
-        async with shared.session.request(
+        async with session.request(
             method,
             url,
             headers=headers,

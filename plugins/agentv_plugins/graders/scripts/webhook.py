@@ -20,7 +20,7 @@ from agentv_plugins.graders.scripts.verdicts import read_verdict
 from agentv_plugins.toolkit.data.error_objects import has_error
 from agentv_plugins.toolkit.data.values import strict_json
 from agentv_plugins.toolkit.scripting.errors import timed_out
-from agentv_plugins.toolkit.web import send
+from agentv_plugins.toolkit.web import connections, send
 
 TIME_LIMIT = 30
 
@@ -48,6 +48,7 @@ class Webhook(RunsCode):
         body = to_json({"output": ctx.value, "context": context})
         headers = {"content-type": "application/json"}
         limit = ctx.time_limit(TIME_LIMIT)
+        await ctx.aresource(connections)
         try:
             async with ctx.session.own_code, asyncio.timeout(limit):
                 reply = await send("POST", self.value, headers, body, self._place.env)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import socket
-from collections.abc import Iterator
 
 from agentv_core import TargetError, clip, redact
 from agentv_plugins.targets.models.replies import dig, unread
 from agentv_plugins.targets.models.wire import Exchange
 from agentv_plugins.toolkit.certificates import untrusted
+from agentv_plugins.toolkit.unreachable import causes, turned_away, unreachable
 from agentv_plugins.toolkit.web import retry_after
 
 _NOISE = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?: \w+Error)?(?::| -) ?)+")
@@ -35,19 +34,19 @@ def failure(error: Exception, exchange: Exchange) -> TargetError:
     """Our account of an exception from litellm."""
     if known := exchange.objection or untrusted(error):
         return known
-    url = exchange.arguments.get("api_base")
-    causes = list(_causes(error))
     text = redact(str(error)).partition("Traceback (most recent call last)")[0]
     said = clip(_NOISE.sub("", text), 500) or type(error).__name__
-    for cause in causes:
+    for cause in causes(error):
         if isinstance(cause, ImportError):
             return TargetError(
                 f"litellm needs another package for this vendor: {cause}", fatal=True
             )
-        if isinstance(cause, (ConnectionRefusedError, socket.gaierror)):
-            why = "nothing is listening" if isinstance(cause, ConnectionError) else "unknown host"
-            message = f"cannot connect to {url or 'the vendor'}: {why}"
-            return TargetError(message, transient=True, fatal=True)
+    proxy = exchange.proxy()
+    if exchange.url and (known := unreachable(error, exchange.url, proxy)):
+        known.fatal = True  # once any retries are spent, the other prompts would fare no better
+        return known
+    if proxy and exchange.status == 407:
+        return turned_away(exchange.status, exchange.url, proxy)
     if exchange.status is None:
         # No reply was seen, so the status is litellm's guess: 500 for a connection that broke.
         guessed = _of_status(getattr(error, "status_code", 0) or 0, said, text, exchange)
@@ -98,11 +97,3 @@ def _wait(exchange: Exchange) -> float | None:
         if found := re.fullmatch(r"(\d+(?:\.\d+)?)s", str(dig(detail, "retryDelay"))):  # Google's
             return float(found[1])
     return None
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__ or error.__context__

@@ -146,7 +146,7 @@ class Model(Target):
             arguments["extra_headers"] = {name: to_text(value) for name, value in headers.items()}
         if vendor.startswith(("bedrock", "sagemaker", "oci")):  # a signed body cannot be added to
             arguments |= deepcopy(dict(wanted.fields))
-        return Exchange(vendor, arguments, wanted, self.env)
+        return Exchange(vendor, arguments, wanted, self.env, request.aresource)
 
     async def _chat(self, request: Request, plan: _Plan) -> Response:
         if plan.route.kind == "embedding":

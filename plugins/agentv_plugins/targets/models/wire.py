@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -42,11 +42,14 @@ class Exchange:
     """litellm's."""
     delivery: Delivery
     env: Mapping[str, str]
+    aresource: Callable[..., Awaitable[Any]] | None = None
 
     is_open: bool = False
     """litellm's background tasks inherit the exchange, and outlive it."""
     objection: TargetError | None = None
     """Why the request was not sent. litellm would wrap it in an error of its own."""
+    url: str = ""
+    """Where the latest request went."""
     status: int | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     body: Json = field(default_factory=dict)
@@ -61,6 +64,13 @@ class Exchange:
         finally:
             self.is_open = False
             _current.reset(token)
+
+    def proxy(self) -> str | None:
+        from urllib.request import getproxies
+
+        from agentv_plugins.toolkit.web import proxy_for
+
+        return proxy_for(self.url, getproxies(), self.env)
 
     def prepared(self, request: httpx.Request) -> httpx.Request:
         import httpx
@@ -134,17 +144,17 @@ def _object(content: bytes) -> Json:
 
 def attach(client_for: Callable[[SSLContext], httpx.AsyncClient]) -> None:
     """Carry the requests that are made inside an open exchange. All others go as before."""
-    from urllib.request import getproxies
-
     import httpx
-
-    from agentv_plugins.toolkit.web import proxy_for
 
     # Its warnings are of what it drops or rewrites, which is put right here.
     logging.getLogger("LiteLLM").addFilter(
         lambda record: record.levelno < logging.WARNING or _current.get() is None
     )
     plain = httpx.AsyncClient.send
+
+    def proxied(context: SSLContext, proxy: str | None) -> httpx.AsyncClient:
+        limits = httpx.Limits(max_connections=None)
+        return httpx.AsyncClient(verify=context, proxy=proxy, trust_env=False, limits=limits)
 
     async def follow(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
         for _ in range(MAX_REDIRECTS):
@@ -166,15 +176,18 @@ def attach(client_for: Callable[[SSLContext], httpx.AsyncClient]) -> None:
         except TargetError as error:
             exchange.objection = error
             raise
-        exchange.status, exchange.body = None, {}
+        exchange.url, exchange.status, exchange.body = str(request.url), None, {}
         started = perf_counter()
-        if any(name.lower().endswith("_proxy") for name in exchange.env):
-            # litellm's clients know only the process's proxies.
-            proxy = proxy_for(str(request.url), getproxies(), exchange.env)
-            async with httpx.AsyncClient(verify=context, proxy=proxy, trust_env=False) as client:
-                response = await follow(client, request)
-        else:
+        # litellm's clients know only the proxies that the process had when they were made.
+        proxy = exchange.proxy()
+        if not (proxy or any(name.lower().endswith("_proxy") for name in exchange.env)):
             response = await follow(client_for(context), request)
+        elif exchange.aresource:
+            client = await exchange.aresource(proxied, context, proxy)
+            response = await follow(client, request)
+        else:
+            async with proxied(context, proxy) as client:
+                response = await follow(client, request)
         exchange.duration_ms = round((perf_counter() - started) * 1000, 2)
         exchange.status, exchange.headers = response.status_code, response.headers
         exchange.body = _object(response.content)

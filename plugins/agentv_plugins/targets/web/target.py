@@ -36,7 +36,7 @@ from agentv_plugins.toolkit.call_options import CALL_KEYS
 from agentv_plugins.toolkit.certificates import Tls
 from agentv_plugins.toolkit.scripting.inputs import config_digests
 from agentv_plugins.toolkit.scripting.script_context import context_of
-from agentv_plugins.toolkit.web import Reply
+from agentv_plugins.toolkit.web import Reply, connections
 
 _CODE = {
     "transform_request": "prompt, vars, context",
@@ -169,6 +169,8 @@ class Http(Target):
         if missing := self._printed - self._supplied - variables.keys():
             names = {*self._supplied, *variables}
             raise TargetError(f"its request prints an {Keys.unknown('name', min(missing), names)}")
+        if request.aresource:
+            await request.aresource(connections)
         try:
             reply = await self._exchange(request, variables)
             accepts = self._code.get("validate_status")
