@@ -46,7 +46,8 @@ def test_a_torn_last_line_is_run_again(server, suite, rows, lost):
     assert (asked(server), len(rows())) == (["w2"], 3)
 
 
-def test_a_full_disk_stops_the_run_and_loses_no_row(suite, start, rows):
+def test_a_full_disk_stops_the_run_and_loses_no_row(suite, start, rows, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # or the limit cuts cached modules short
     path = suite(30, providers=["echo"], prompts=["{{ word | upper }}"])
     limit = (resource.RLIMIT_FSIZE, (5000, 5000))
     process = start("--run-dir", "run", preexec_fn=lambda: resource.setrlimit(*limit))
