@@ -20,6 +20,11 @@ CRASHED = 70
 INTERRUPTED = 130
 
 
+def _safe(text: str) -> str:
+    """A message may quote a dataset or an output."""
+    return AgentVError.printable(redact(text))
+
+
 class _Shell(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({entry.name for entry in registry.entries("commands")})
@@ -51,7 +56,7 @@ class _Shell(click.Group):
         except (AgentVError, OSError) as error:
             named = isinstance(error, OSError) and error.filename
             message = f"{error.filename}: {error.strerror}" if named else explain(error)  # type: ignore[union-attr]
-            click.echo(f"{click.style('error:', 'red', bold=True)} {redact(message)}", err=True)
+            click.echo(f"{click.style('error:', 'red', bold=True)} {_safe(message)}", err=True)
             ctx.exit(2)
 
 
@@ -75,7 +80,7 @@ def shell() -> None:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    click.echo(f"{click.style('warning:', 'yellow')} {redact(str(message))}", err=True)
+    click.echo(f"{click.style('warning:', 'yellow')} {_safe(str(message))}", err=True)
 
 
 def main() -> None:
@@ -94,7 +99,7 @@ def main() -> None:
         import traceback
 
         # Status 1 would read as a failed check.
-        click.echo(redact(traceback.format_exc()), err=True)
+        click.echo(_safe(traceback.format_exc()), err=True)
         sys.exit(CRASHED)
     finally:
         gc.freeze()

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from agentv_core import (
+    AgentVError,
     EvaluationResult,
     Grader,
     Mean,
@@ -18,10 +19,6 @@ from agentv_core import (
 )
 
 _WIDTH = 300
-# Controls other than tab and newline, direction overrides, and what UTF-8 or XML cannot hold.
-_UNPRINTABLE = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
 _MARKUP = r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])"
 _BLOCK_START = r"^(\d*)((?<=\d)[.)](?= |$)|^[-+#](?!\w))"
 # GitHub makes links, mentions and emoji of these even after a backslash.
@@ -30,9 +27,7 @@ _AUTOLINK = r"(?i)[@#](?=\w)|:(?=//|[\w+-]{1,40}:)|\bwww(?=\.)|\bgh(?=-\d)"
 
 def printable(text: str) -> str:
     """Text that cannot steer a terminal. Tabs and newlines stay; other controls are spelt out."""
-    if text.isprintable():
-        return text
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return AgentVError.printable(text)
 
 
 def markdown_text(text: str) -> str:

@@ -318,3 +318,14 @@ def test_a_small_budget_is_printed_in_plain_figures(agentv, suite, case, write):
     write("p.py", "def call_api(p, o, c):\n    return {'output': 'yes', 'cost': 0.00006}")
     suite(case("a"), case("b"), providers=["file://p.py"])
     assert "$0.00006 is spent" in agentv("eval", "--budget-usd", "0.0001").stdout
+
+
+def test_mistakes_and_warnings_cannot_steer_the_terminal(agentv, suite, case):
+    title = "\x1b]0;title\x07"
+    refused = agentv("eval", suite(case("a", check={"type": title})))
+    provider = {"id": "openai:chat:m", "label": title, "config": {"colour": 1}}
+    warned = agentv("validate", suite(case("a"), providers=[provider]))
+    for done, start in ((refused, "error:"), (warned, "warning:")):
+        assert done.stderr.startswith(start)
+        assert r"\x1b]0;title\x07" in done.stderr
+        assert "\x1b" not in done.text
