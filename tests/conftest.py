@@ -1,7 +1,9 @@
+import json
 import os
 import signal
 import subprocess
 import textwrap
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -56,6 +58,14 @@ def agentv():
         return done
 
     return run
+
+
+@pytest.fixture
+def rows():
+    """The rows of a run folder, by default `run`."""
+    return lambda folder="run": [
+        json.loads(line) for line in Path(folder, "results.jsonl").read_bytes().splitlines()
+    ]
 
 
 @pytest.fixture

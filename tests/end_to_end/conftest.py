@@ -1,12 +1,11 @@
 import json
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from support.model_server import ModelServer, verdict
+from support.places import AGENTV
 
 
 def _answer(call):
@@ -46,20 +45,12 @@ def suite(server, write):
 
 
 @pytest.fixture
-def rows():
-    """The rows of the run folder `run`."""
-    return lambda: [
-        json.loads(line) for line in Path("run/results.jsonl").read_bytes().splitlines()
-    ]
-
-
-@pytest.fixture
 def start():
     """Starts `agentv eval suite.yaml` and returns its process once `until()` holds, or it ends."""
     started = []
 
     def start(*arguments, until=lambda: True, **options):
-        command = [Path(sys.executable).with_name("agentv"), "eval", "suite.yaml", *arguments]
+        command = [AGENTV, "eval", "suite.yaml", *arguments]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
         started.append(process := subprocess.Popen(command, **streams, **options))
         deadline = time.monotonic() + 120

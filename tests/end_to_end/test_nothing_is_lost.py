@@ -8,8 +8,8 @@ import pytest
 
 from agentv_core import AgentVError, evaluate, open_run
 from support.model_server import Reply, verdict
+from support.resuming import RESUME, asked
 
-RESUME = {"run_dir": "run", "resume": True, "cache": False}
 UNSTEADY = """
     import os
     def call_api(prompt, options, context):
@@ -17,10 +17,6 @@ UNSTEADY = """
             return {"error": "down"}
         return {"output": "no" if context["repeatIndex"] in (1, 2, 3) else prompt.upper()}
 """
-
-
-def asked(server):
-    return sorted(call.text for call in server.calls if call.model == "mock")
 
 
 @pytest.mark.parametrize("flags", [[], ["--target", "file://bot.py", "--test-id", "w[01]"]])

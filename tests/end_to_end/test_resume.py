@@ -8,17 +8,12 @@ import pytest
 
 from agentv_core import evaluate
 from support.model_server import Reply, verdict
-
-RESUME = {"run_dir": "run", "resume": True, "cache": False}
+from support.resuming import RESUME, asked
 
 
 def saved():
     path = Path("run/results.jsonl")
     return path.read_bytes().count(b"\n") if path.exists() else 0
-
-
-def asked(server):
-    return sorted(call.text for call in server.calls if call.model == "mock")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

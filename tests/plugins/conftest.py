@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -26,10 +25,3 @@ def case():
         }
 
     return case
-
-
-@pytest.fixture
-def rows():
-    return lambda folder="run": [
-        json.loads(line) for line in Path(folder, "results.jsonl").read_text("utf-8").splitlines()
-    ]
