@@ -13,45 +13,38 @@ from agentv_plugins.analyzer.language.reader import LONGEST, read, read_clause
 from agentv_plugins.analyzer.language.texts import VERBS
 from agentv_plugins.analyzer.language.weakness import concrete
 
+_TITLE = re.compile(r"^(?!(?:If|When|On|For|In)\b)[A-Z][\w-]*(?: [\w-]+){0,2}: (?=[A-Z][a-z]+s )")
 _REMARK = re.compile(r" \(| [—–-] | (?:for|to|in|as) ")
-_PRESENCE = re.compile(rf"(?P<subject>(?:[a-z-]+ ){{0,5}}?)(?P<verb>{VERBS}):? (?P<things>.+)")
+_PRESENCE = re.compile(
+    rf"(?P<subject>the (?:[a-z-]+ ){{0,3}}?|[a-z-]+ |)(?:should |must )?(?P<verb>{VERBS}):? "
+    rf"(?P<label>[a-z -]*?)(?:(?P<open> \()|: | at | |)(?P<things>{LITERAL}.*)(?(open)\))"
+)
 _NOT_A_PART = re.compile(r"\b(?:agent|assistant|ai|bot|model|to|\w+ly)\b")
 """A subject with one of these is no part of the output: it acts, or it bends the verb."""
-_FILLERS = re.compile(
-    r"\b(?:the|an?|for|of|in|to|as|should|must|also|correct(?:ly)?|specified|requested)\b"
-    r"|[():—–]| - "
-)
+_FILLERS = re.compile(r"\b(?:the|an?|also|correct(?:ly)?|specified|requested)\b")
+_LINKS = re.compile(r"\b(?:for|of|in|to|as)\b|[():—–]| - ")
 _TOPICS = re.compile(
-    r"(?!.*(?:\bno|never|n't))(.*\bmentions?) ([a-z]{3,}(?:,? (?:or |and )?[a-z]{3,})*)\.?", re.I
+    r"(?i)(?!.*(?:\bno|never|n't))(.*\bmentions?|names) ([a-z-]{3,}(?:,? [a-z-]{2,})*)\.?"
 )
 _ABSTRACT = re.compile(r"(?:ity|ing|ion|[ae]nc[ey]|ness|ment|ty|al|ive|[^s]s)$")
 """An idea has other names, where a thing has few."""
 
 
-def _is_plain(said: str) -> bool:
-    return is_remark(_FILLERS.sub(" ", said))
-
-
 def _bare(said: str, masked: Masked) -> str | None:
-    """The verb with its literals, and none of the words around them."""
+    """The verb with its literals, without a subject or the words that lead up to them."""
     if not (found := _PRESENCE.fullmatch(said)) or _NOT_A_PART.search(found["subject"]):
         return None
-    things = BETWEEN.split(found["things"])
-    if not all(len(re.findall(LITERAL, thing)) == 1 for thing in things):
+    if any(each.kind in ("name", "capitals") for each in masked.within(said)):
         return None
-    around = re.sub(LITERAL, "", " ".join([found["subject"], *things]))
-    if not _is_plain(around) or any(x.kind in ("name", "capitals") for x in masked.within(said)):
-        return None
-    return found["verb"] + "".join(
-        kept if kept == "," else f" {kept}"
-        for kept in re.findall(rf"{LITERAL}|\b(?:and|or)\b|,", found["things"])
-    )
+    things = found["things"] if " or " in said else re.sub(", (?:and )?", " and ", found["things"])
+    is_plain = is_remark(_FILLERS.sub("", f"{found['subject']} {found['label']}"))
+    return f"{found['verb']} {things}" if is_plain else None
 
 
 def _readings(masked: Masked) -> Iterator[list[Reading]]:
     for cut in (len(masked.text), *(found.start() for found in _REMARK.finditer(masked.text))):
         head, remark = masked.text[:cut], masked.text[cut:]
-        if not _is_plain(remark):
+        if not is_remark(_FILLERS.sub("", _LINKS.sub(" ", remark))):
             continue
         readings, negated = read_clause(head, masked)
         if remark.startswith(" ("):
@@ -64,11 +57,12 @@ def _readings(masked: Masked) -> Iterator[list[Reading]]:
 
 def read_core(criterion: str, slots: frozenset[str]) -> list[Reading]:
     """Checks for a part of the criterion, in case that the rest is only a remark."""
+    criterion = _TITLE.sub("", criterion, count=1)
     if len(criterion) > LONGEST or needs_understanding(criterion):
         return []
     found = next(filter(None, _readings(mask(criterion, slots))), [])
     if not found and (listing := _TOPICS.fullmatch(criterion)):
         topics = BETWEEN.split(listing[2].lower())
         if concrete(" ".join(topics)) == topics and not any(map(_ABSTRACT.search, topics)):
-            found = read(listing[1] + re.sub(r"\b(?!and\b|or\b)\w+", r'"\g<0>"', f" {listing[2]}"))
+            found = read(listing[1] + re.sub(r"(?<= )(?!and |or )[\w-]+", r'"\g<0>"', f" {listing[2]}"))
     return [reading.doubted(Doubt.MUCH) for reading in found]

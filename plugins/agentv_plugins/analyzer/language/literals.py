@@ -16,10 +16,10 @@ QUOTED = re.compile(r"""``?[^`]+``?|"[^"]+"|“[^”]+”|(?<!\w)['‘].+?['’]
 _PIECE = re.compile(
     rf"(?P<quoted>{QUOTED.pattern})|(?P<slot>\{{\{{[^{{}}]*\}}\}})"
     r"|(?<= )(?:The )?(?P<names>[A-Z][a-z]+(?: [A-Z][a-z]+)+)(?![\w'’-]|\.\w)"
-    r"|(?P<bare>(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\)|\[\d*\])?)"
+    r"|(?P<bare>#\[\w+\]|(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\)|\[\d*\])?)"
 )
 _CODE = re.compile(
-    r"\w[_=@]\w|\w\w\.\w\w|\w/.*/|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d"
+    r"\w[_=@]\w|\w\w\.\w\w|\w/.*/|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d|[a-z]\d+[a-z]"
 )
 CALL = re.compile(r"\w\((?!s\))[^)]")
 """A call with arguments, which code can hold in variables, name or lay out in many ways."""

@@ -48,7 +48,7 @@ class Phrase:
 def is_remark(said: str) -> bool:
     """Whether these words only describe, and neither relate, count, hedge nor ask for a quality."""
     return all(
-        re.fullmatch("[a-z][a-z-]*", word)
+        re.fullmatch("[a-z][a-z/-]*", word)
         and not (word in FUNCTION_WORDS or word in LOOSE or word in _HEDGES)
         for word in said.split()
     )
@@ -67,7 +67,11 @@ def _item(said: str, masked: Masked) -> tuple[Literal, list[str]] | None:
     label = sides[0] + sides[1]
     if any(side and side[-1] not in SORTS for side in sides) or len(label) > _MOST_WORDS:
         return None
-    return (masked.within(marks[0])[0], label) if is_remark(" ".join(label)) else None
+    [literal] = masked.within(marks[0])
+    # In "`make` rebuilds files" it is a subject, and in "the GPU upgrade path" it only describes.
+    if len(sides[1]) > 1 and (sides[1][0].endswith("s") or literal.kind in ("name", "capitals")):
+        return None
+    return (literal, label) if is_remark(" ".join(label)) else None
 
 
 def read_phrase(said: str, masked: Masked, *, negated: bool) -> Phrase | None:

@@ -43,11 +43,14 @@ _LINKING = re.compile(r"\b(?:the|an?|for|of|in|to)\b")
 _TITLE = r"(?im)^(?:#+ .*\b@|[*\d. \t]*@[* \t]*(?:$|:))"
 """A heading that holds a text, or a line that opens with it as a label."""
 _SHORT = 4
-"""A word of so few letters is often a part of others."""
+_IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
+"""A short word, a file's ending or a flag."""
 
 
 def _bounded(text: str) -> str:
     edge = [r"\b" * (char.isascii() and char.isalnum()) for char in (text[0], text[-1])]
+    if re.fullmatch(r"--[\w-]+|[\w-]+\.[a-z]+", text):  # a hyphen makes another flag, file or host
+        edge = [r"(?<![\w-])", r"(?![\w-])"]
     return edge[0] + escape(text) + edge[1]
 
 
@@ -63,7 +66,7 @@ def _searches(texts: Sequence[str], *, choice: bool, folded: bool) -> tuple[Spec
 
 
 def _found(
-    literals: Sequence[Literal], *, choice: bool, whole: bool, any_case: bool
+    literals: Sequence[Literal], *, choice: bool, whole: bool, any_case: bool, mentioned: bool
 ) -> Iterator[tuple[Spec, ...]]:
     """Ways to look for the texts, the likeliest first."""
     texts = [literal.text for literal in literals]
@@ -80,9 +83,9 @@ def _found(
     if all(x.kind == "code" and re.fullmatch(r"\w[\w.]*=\w+", x.text) for x in literals):
         yield _by_pattern([escape(text).replace("=", " ?= ?") for text in texts], choice=choice)
         return
-    is_prose = all(map(_is_prose, literals))
+    is_prose = all(_is_prose(x) or (mentioned and len(x.text) > _SHORT) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)
-    whole |= any(len(text) <= _SHORT and text.isalnum() for text in texts)
+    whole |= any(_IS_OFTEN_A_PART.fullmatch(text) for text in texts)
     needs_pattern = whole or not all(map(is_inert, texts))
     for folded in cases:
         if needs_pattern:
@@ -97,7 +100,8 @@ def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
     texts = [literal.text.removesuffix("()") for literal in phrase.literals]
     if any(CALL.search(text) or re.search("[,;=\"']", text) for text in texts):
         return []
-    shape = r"""(?:["']|\bimport |\bfrom )@""" if imported else r"@[(\[{<]"
+    end = r"(?![\w/-])" * (len(texts) > 1)  # one module may be inside another
+    shape = r"""(?:["']|\bimport |\bfrom )@""" + end if imported else r"@[(\[{<]"
     ways = [list(map(_bounded, texts))]
     if imported or all(re.fullmatch(r"[\w.]+", text) for text in texts):
         ways.insert(0, [shape.replace("@", escape(text)) for text in texts])
@@ -142,7 +146,9 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
             x._replace(text=re.sub(r"\b\(\)$", "(" * (not mentions), x.text)) for x in literals
         ]
     whole = negated and any(each.text.isalpha() for each in literals)
-    ways = _found(literals, choice=choice, whole=whole, any_case=bool(parts["folded"]))
+    whole |= "link" in phrase.sorts and "/" not in literals[0].text
+    any_case = bool(parts["folded"])
+    ways = _found(literals, choice=choice, whole=whole, any_case=any_case, mentioned=mentions)
     return [Reading(checks, "substring", doubt) for checks in ways]
 
 
