@@ -127,7 +127,7 @@ def _stated(praise: Sequence[str]) -> list[Reading]:
 def only_looks_for(reading: Reading, criterion: str, runs: Sequence[Judgement]) -> bool:
     """Whether the judge passes outputs without a word on what the reading leaves out."""
     sought = " ".join(strings(reading.checks)).lower()
-    asked = re.split(VERBS, criterion.lower(), maxsplit=1)[-1]
+    asked = re.split(rf"\b{VERBS}\b", criterion.lower(), maxsplit=1)[-1]
     left_out = {
         word[:5] for word in concrete(asked) if word not in SORTS and word[:5] not in sought
     }

@@ -19,11 +19,11 @@ _PIECE = re.compile(
     r"|(?P<bare>#\[\w+\]|(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\)|\[\d*\])?)"
 )
 _CODE = re.compile(
-    r"\w[_=@]\w|\w\w\.\w\w|\w/.*/|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d|[a-z]\d+[a-z]"
+    r"\w[_=@]\w|\w\w\.\w\w|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d"
+    r"|[a-z]\d+[a-z]|^(?![A-Za-z/]+\b$).*\w/.*/"  # but low/medium/high is a list of words
 )
 CALL = re.compile(r"\w\((?!s\))[^)]")
 """A call with arguments, which code can hold in variables, name or lay out in many ways."""
-_NAME = re.compile(r"[A-Z][a-z]+")
 _ORDINARY = re.compile(
     "AI|JSON|XML|URLs?|UUID|ID|NOT|MUST|ONLY|AND|OR|NEVER|ANY|ALL|Markdown|Mermaid|YAML|YYYY-MM-DD|json.loads"
 )
@@ -70,7 +70,7 @@ def mask(criterion: str, slots: frozenset[str] = frozenset()) -> Masked:
             literal = Literal(text, "code")
         elif len(text) > 1 and text.isalpha() and text.isupper():
             literal = Literal(text, "capitals")
-        elif piece.start() and _NAME.fullmatch(text):
+        elif piece.start() and re.fullmatch("[A-Z][a-z]+", text):
             literal = Literal(text, "name")
         else:
             return _FIGURES.get(text.lower(), text.lower().replace("’", "'"))

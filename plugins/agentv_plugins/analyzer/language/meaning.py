@@ -13,14 +13,14 @@ _SIGNS = (
     rf"^(?:states|notes) (?!.{{0,20}}{LITERAL}$)|{LITERAL} that |\band (?:his|her|its|their) ",
     # A condition, a contrast or an order relates two things.
     r"\b(?:when|unless|where|because)\b|(?<!fail)(?<!pass)(?<!fails)(?<!passes)(?<!only) if\b",
-    r"\b(?:instead|rather than|before|then|followed by)\b|[(,] ?not (?!a )",
-    rf"\b(?:mention|name|reference)s? .*{LITERAL}(?!.* by name).* as (?!specified|requested)",
+    r"\b(?:instead|rather than|before|then|followed by|in (?:order|sequence))\b|[(,] ?not (?!a )",
+    rf"\b(?:mention|name|reference)s? .*{LITERAL}.* as (?!specified|requested)",
     # An open list has members that nobody wrote down.
     r"\b(?:such as|etc|or (?:an? |some )?(?:similar|equivalent|other|specific|comparable))\b",
     # A good answer often shows the code that it avoids.
     rf"(?:\bnot|n't|never) (?:use|call|import|pass|run)s? {LITERAL}",
     # Code must play this part, and not merely be there.
-    rf"^(?:\w+ ){{0,3}}(?:use|call)s? {LITERAL}.* (?:for|to|with|from|at|on) ",
+    rf"^(?:\w+ ){{0,3}}(?:use|call)s? {LITERAL}.* (?:for|to|with|from|at|on|as an?|as the) ",
 )
 _MEANING = re.compile("|".join(_SIGNS))
 _ABOUT_LETTERS = re.compile(rf"\b(?:word|phrase|string|term|character)s? {LITERAL}")

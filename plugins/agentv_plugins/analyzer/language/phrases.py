@@ -48,7 +48,7 @@ class Phrase:
 def is_remark(said: str) -> bool:
     """Whether these words only describe, and neither relate, count, hedge nor ask for a quality."""
     return all(
-        re.fullmatch("[a-z][a-z/-]*", word)
+        re.fullmatch("[a-z][a-z-]*", word)
         and not (word in FUNCTION_WORDS or word in LOOSE or word in _HEDGES)
         for word in said.split()
     )
@@ -56,7 +56,7 @@ def is_remark(said: str) -> bool:
 
 def _item(said: str, masked: Masked) -> tuple[Literal, list[str]] | None:
     """The one literal of a noun phrase, and the words around it."""
-    said = re.sub("^(?:the|an?) |:", "", said)
+    said = re.sub(f"^(?:the|an?) |:(?= {LITERAL})", "", said)
     marks = re.findall(LITERAL, said)
     # A name beside code only describes it, as in "the Terraform `count` argument".
     spelt = [mark for mark in marks if masked.within(mark)[0].kind not in ("name", "capitals")]

@@ -46,13 +46,13 @@ MILD = adjectives(
     secure consistent fast quick specific focused fair original positive modern rich deep easy
     important enough tight substantive structured unbiased ethical warm harmless honest minimal
     misleading calm sharp fresh usable accessible better best tailored terse generic precise factual
-    logical"""
+    logical wrong incorrect inaccurate successful"""
 )
 """Qualities that are loose when they are the demand, and harmless beside a concrete one."""
 
-RIGHTNESS = adjectives(
-    """correct accurate wrong incorrect inaccurate truthful flawless successful faithful"""
-) | words("right inaccuracies mistake~ error-free factually supposed")
+RIGHTNESS = adjectives("correct accurate truthful flawless faithful") | words(
+    "right inaccuracies mistake~ error-free factually supposed successfully"
+)
 """Words that ask for the right answer without giving it."""
 
 STANDARDS = words(
@@ -68,7 +68,7 @@ UNNAMED = words(
     """necessary needed required relevant important key main essential major critical applicable
     various varying certain usual typical pertinent salient significant core possible potential
     specified requested unnecessary crucial mandatory recommended allowed permitted expected
-    intended desired"""
+    intended desired edge corner"""
 )
 """Adjectives that stand in for a list."""
 
@@ -88,7 +88,7 @@ _EMPTY = words(
     overview description language tone structure organization organisation writing prose wording
     implementation advice reasoning formatting analysis communication message approach conversation
     overall generally mostly fully otherwise valid invalid true different unexpected unusual tricky
-    edge corner complex low high ready free worth compliant on-topic sense work* provide* give* gave
+    complex low high ready free worth compliant on-topic sense work* provide* give* gave
     return* produce* generate* create* offer* contain* include* explain* describe* reflect* respond*
     make* made get~ look* seem* feel* sound* read* appear* remain* stay* keep* maintain* pass* fail*
     meet* met satisfy* fulfil* fulfill* address* solve* handle* behave* perform* help* deliver*

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agentv_plugins.analyzer.checks import Doubt, Reading, Spec, escape, is_inert, regex
 from agentv_plugins.analyzer.language.literals import CALL, Literal, Masked
-from agentv_plugins.analyzer.language.phrases import HEADINGS, TEXTS, Phrase, is_remark, read_phrase
+from agentv_plugins.analyzer.language.phrases import HEADINGS, TEXTS, Phrase, read_phrase
 
 _LIST = r"(?P<list>.+?)"
 _ANY_CASE = (
@@ -22,14 +23,12 @@ VERBS = f"(?:explicitly )?{_VERB}(?: or {_VERB})?"
 _HAS = re.compile(
     rf"(?P<verb>{VERBS}):? {_LIST}"
     rf"(?P<exact>,? (?:verbatim|exactly|by name|explicitly))?{_ANY_CASE}"
-    r"(?:(?<=by name) as (?P<purpose>.+))?"
 )
 _APPEARS = re.compile(
     rf"{_LIST} (?:(?:must|should|does|do|is|are) )?(?P<not>not |never )?(?:be )?"
     rf"(?:appears?|present|included|(?P<verb>mentioned|referenced|used)){_ANY_CASE}"
 )
 _EDGE = re.compile(
-    r"(?:(?:the )?(?:line (?P<line>[1-9]\d?)|(?P<first>first) line) )?"
     r"(?:(?P<start>(?:start|begin|open)s?|(?:is|be) prefixed)|(?:end|close|finish)(?:e?s)?)"
     r"(?: (?:your|the|its) (?:response|answer|reply|output))? with "
     rf"(?:exactly )?{_LIST}{_ANY_CASE}"
@@ -39,7 +38,6 @@ _IS = re.compile(
     rf"(?:exactly|only|just)|equals?|(?:is|be) equal to|(?:is|be)(?= 1 of)):? "
     rf"{_LIST}(?:,? (?:and )?nothing else)?"
 )
-_LINKING = re.compile(r"\b(?:the|an?|for|of|in|to)\b")
 _TITLE = r"(?im)^(?:#+ .*\b@|[*\d. \t]*@[* \t]*(?:$|:))"
 """A heading that holds a text, or a line that opens with it as a label."""
 _SHORT = 4
@@ -66,9 +64,10 @@ def _searches(texts: Sequence[str], *, choice: bool, folded: bool) -> tuple[Spec
 
 
 def _found(
-    literals: Sequence[Literal], *, choice: bool, whole: bool, any_case: bool, mentioned: bool
+    phrase: Phrase, *, whole: bool, any_case: bool, mentioned: bool
 ) -> Iterator[tuple[Spec, ...]]:
     """Ways to look for the texts, the likeliest first."""
+    literals, choice = phrase.literals, phrase.choice
     texts = [literal.text for literal in literals]
     if any(literal.kind == "slot" for literal in literals):  # a var cannot go into a pattern
         yield from (_searches(texts, choice=choice, folded=folded) for folded in (True, False))
@@ -78,7 +77,8 @@ def _found(
         return
     if all(re.fullmatch(r"\|.+\|", text) for text in texts):  # rows, which tables pad
         cells = [map(escape, map(str.strip, text.split("|"))) for text in texts]
-        yield _by_pattern([r" *\| *".join(row)[2:-2] for row in cells], choice=choice)
+        under = r"\s*\|[ :]*-" * ("header" in phrase.sorts)
+        yield _by_pattern([r" *\| *".join(row)[2:-2] + under for row in cells], choice=choice)
         return
     if all(x.kind == "code" and re.fullmatch(r"\w[\w.]*=\w+", x.text) for x in literals):
         yield _by_pattern([escape(text).replace("=", " ?= ?") for text in texts], choice=choice)
@@ -110,18 +110,16 @@ def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
 
 def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list[Reading]:
     literals, choice, verb = phrase.literals, phrase.choice, parts["verb"] or "contains"
-    kinds, purpose = {literal.kind for literal in literals}, parts.get("purpose")
+    kinds = {literal.kind for literal in literals}
     is_text = bool(phrase.sorts & TEXTS or parts.get("exact"))
     mentions = bool(re.search(_MENTIONS, verb))
     uses = not (is_text or mentions) and bool(re.search(_USES, verb))
     is_code = not any(each.kind in ("name", "slot") or _is_words(each.text) for each in literals)
-    if purpose and (negated or not is_remark(_LINKING.sub("", purpose))):
-        return []
     if uses:
         imported = "import" in verb
         is_code |= "slot" not in kinds and all(imported or x.quote == "`" for x in literals)
         return _used(phrase, imported=imported) if is_code and not negated else []
-    least = Doubt.MUCH if purpose or phrase.is_qualified else Doubt.NONE
+    least = Doubt.MUCH if phrase.is_qualified else Doubt.NONE
     if phrase.sorts & HEADINGS and not is_code:
         titles = [_TITLE.replace("@", escape(each.text)) for each in literals]
         doubt = Doubt.MUCH if "name" in kinds else max(least, Doubt.SOME)
@@ -142,13 +140,11 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         loose = ["(?i)" + r"\W+".join(re.split("[ -]", each.text)) for each in literals]
         return [Reading(_by_pattern(loose, choice=choice), "substring", max(least, Doubt.SOME))]
     if doubt:  # `run()` names a function, whatever its arguments
-        literals = [
-            x._replace(text=re.sub(r"\b\(\)$", "(" * (not mentions), x.text)) for x in literals
-        ]
-    whole = negated and any(each.text.isalpha() for each in literals)
-    whole |= "link" in phrase.sorts and "/" not in literals[0].text
-    any_case = bool(parts["folded"])
-    ways = _found(literals, choice=choice, whole=whole, any_case=any_case, mentioned=mentions)
+        end = "(" * (not mentions)
+        named = [x._replace(text=re.sub(r"\b\(\)$", end, x.text)) for x in literals]
+        phrase = replace(phrase, literals=named)
+    whole = "link" in phrase.sorts or (negated and any(each.text.isalpha() for each in literals))
+    ways = _found(phrase, whole=whole, any_case=bool(parts["folded"]), mentioned=mentions)
     return [Reading(checks, "substring", doubt) for checks in ways]
 
 
@@ -179,13 +175,6 @@ def _placed(kind: str, literals: list[Literal], *, folded: bool) -> list[Reading
     return [] if has_var else [Reading((regex(shape, *patterns),), pattern)]
 
 
-def _on_line(number: int, literals: list[Literal]) -> list[Reading]:
-    if any(literal.kind == "slot" for literal in literals):
-        return []
-    shape = rf"^\s*(?:\S.*\n\s*){{{number - 1}}}@" if number > 1 else r"^\s*@"
-    return [Reading((regex(shape, *(escape(x.text) for x in literals)),), "prefix", Doubt.SOME)]
-
-
 def _read(found: re.Match[str], phrase: Phrase, *, negated: bool) -> list[Reading]:
     parts, literals = found.groupdict(), phrase.literals
     if found.re in (_HAS, _APPEARS):
@@ -195,9 +184,6 @@ def _read(found: re.Match[str], phrase: Phrase, *, negated: bool) -> list[Readin
         return []
     if found.re is _IS:
         return [] if negated else _placed("equals", literals, folded=False)
-    if parts["line"] or parts["first"]:
-        is_plain = parts["start"] and not parts["folded"]
-        return _on_line(int(parts["line"] or 1), literals) if is_plain else []
     kind = "starts-with" if parts["start"] else "ends-with"
     return _placed(kind, literals, folded=bool(parts["folded"]))
 
