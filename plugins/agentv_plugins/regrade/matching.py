@@ -34,7 +34,7 @@ from agentv_plugins.toolkit.display.wording import counted, some_of
 from agentv_plugins.toolkit.workspaces.folders import FolderWorkspace
 
 _RUN_IT = "run it with `agentv eval`"
-_CHANGED = f"its prompt has changed since the run; {_RUN_IT}"
+_CHANGED = f"its prompt has changed since the run, or its vars have; {_RUN_IT}"
 _BARE_NAME = re.compile(r"\w[\w .-]*")
 """A label that cannot be a file, a command or an address."""
 

@@ -103,7 +103,7 @@ class StoredOutputs:
             names.append(_by_id(case.test_id, target))
         if case.prompt.make:  # its text is not known until it runs, and is compared then
             names.append(_place(case.test_id, target, label, variables))
-        if case.test.follow:  # nor are its vars
+        if case.test.follow or case.test.output is not None:  # its vars come later, or ask nothing
             names.append(_place(case.test_id, target, label, None))
         offsets = (self._offsets.get(hash((name, case.repeat))) for name in names)
         return next((offset for offset in offsets if offset is not None), None)

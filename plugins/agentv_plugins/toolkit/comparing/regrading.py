@@ -74,11 +74,11 @@ def _shares(items: Sequence[Hashable]) -> dict[Hashable, float]:
 
 
 def _seen(row: EvaluationResult) -> str:
-    return to_json([row.output_hash, row.vars, row.context, row.file_changes, row.finish_reason])
+    return to_json([row.output_hash, row.context, row.file_changes, row.finish_reason])
 
 
 def _rules(rows: Sequence[EvaluationResult]) -> set[Hashable]:
-    return {(row.threshold, to_json(row.expected_output), row.criteria) for row in rows}
+    return {(row.threshold, to_json([row.expected_output, row.vars]), row.criteria) for row in rows}
 
 
 def _verdicts(rows: Sequence[EvaluationResult]) -> dict[_Check, object]:

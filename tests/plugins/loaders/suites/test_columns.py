@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from agentv_core import evaluate
+from agentv_plugins.compare import compare
 from agentv_plugins.regrade import regrade
 
 SHEET = """\
@@ -263,3 +264,13 @@ def test_logged_data_that_is_no_chat_stays_whole(run, write):
     write("log.jsonl", lines({"log": {"role": "admin", "content": "refund"}}))
     (row,) = run(suite("log.jsonl", {"output": "log"}, REFUND))
     assert json.loads(row.output) == {"role": "admin", "content": "refund"}
+
+
+def test_correcting_a_reference_answer_is_a_change_in_the_grading(write):
+    write("review.csv", SHEET)
+    write("review.yaml", suite("review.csv", COLUMNS))
+    first = evaluate("review.yaml")
+    write("review.csv", SHEET.replace("No,Yes", "No,No"))
+    second = regrade(first)
+    assert {row.test_id: row.status for row in second}["T-2"] == "pass"
+    assert [change.test_id for change in compare(first, second).regraded_up] == ["T-2"]
