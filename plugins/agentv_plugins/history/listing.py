@@ -117,7 +117,7 @@ def _cells(run: Run) -> dict[str, str]:
         "verdict": verdict.headline(summary)[1] if state == "complete" else state.capitalize(),
         "passed": f"{totals.passed:,} of {totals.cases:,}",
         "pass rate": wording.percent(totals.pass_rate.value) if totals.pass_rate else "none",
-        "cost": spending.spent(totals) if spending.is_metered(totals) else "$0.00",
+        "cost": spending.spent(totals),
         "git": f"{commit} {clip(summary.git_branch or '', 24)}".strip(),
         "suite": clip(wording.some_of([suite.name for suite in summary.suites]), 48),
         "description": clip(summary.description or "", 60),

@@ -135,3 +135,12 @@ def test_filtered_runs_do_not_push_out_the_last_whole_one(suite, case):
     evaluate(select=lambda each: each.test.id == "a")
     assert [folder.name for folder in prune(keep=1).deleted] == [old.folder.name]
     assert whole.folder.exists()
+
+
+def test_code_that_reports_no_cost_is_not_taken_to_be_free(agentv, suite, case):
+    suite(case("a"))
+    evaluate()
+    evaluate(target=lambda prompt: prompt)
+    _, unreported, free = agentv("runs").stdout.splitlines()
+    assert "unknown" in unreported
+    assert "$0.00" in free
