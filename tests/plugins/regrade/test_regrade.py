@@ -76,7 +76,7 @@ def test_a_suite_that_came_with_the_results_is_not_run(agentv, case, first_run, 
     shutil.move("EVAL.yaml", "first")
     summary = Path("first/summary.json")
     summary.write_text(summary.read_text().replace('"EVAL.yaml"', '"first/EVAL.yaml"'))
-    assert "stored checks are used" in agentv("regrade", "first").stderr
+    assert "the checks stored in the run are used" in agentv("regrade", "first").stderr
 
 
 def foreign(name, **more):

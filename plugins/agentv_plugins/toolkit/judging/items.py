@@ -171,7 +171,12 @@ class Item(BaseModel):
         )
 
 
-_KEYS = Keys("a criterion", Item.model_fields, aliases=_ALIASES)
+_KEYS = Keys(
+    "a criterion",
+    Item.model_fields,
+    aliases=_ALIASES,
+    refused={"when": "applies to a whole check; give this criterion a check of its own"},
+)
 
 
 def _band(band: dict[str, Any]) -> tuple[Any, Any]:

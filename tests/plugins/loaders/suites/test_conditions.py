@@ -212,3 +212,9 @@ def test_a_category_that_is_misspelt_in_a_row_is_pointed_out(run, warned):
     run(json.dumps(suite(*checks, tests=[{"vars": {"kind": kind}} for kind in kinds])))
     (warning,) = warned
     assert "'kind' is 'Biling' in some tests" in warning
+
+
+def test_a_condition_on_one_line_of_a_rubric_is_refused():
+    rubric = {"type": "llm-rubric", "value": [{"outcome": "Is polite", "when": "topic"}]}
+    with pytest.raises(SuiteError, match="'when' applies to a whole check"):
+        grade("Hello", [rubric], {"topic": "billing"}, judge="echo")
