@@ -293,3 +293,16 @@ def test_a_label_does_not_move_to_the_output_of_a_resumed_run(suite, case):
     found = calibrate(evaluate(run_dir="run", resume=True), file)
     assert found.overall.labelled == 1
     assert "'a' is not used: the run was resumed after" in found.problems[0]
+
+
+def test_a_sheets_labels_stay_with_its_answers_when_a_target_answers_instead(write):
+    write("review.csv", "id,q,answer,human_label\na,One?,yes,pass\nb,Two?,no,fail\n")
+
+    def suite(**more):
+        tests = [{"path": "review.csv", "columns": {"id": "id", "input": "q", **more}}]
+        return {"tests": tests, "assert": [{"type": "contains", "value": "yes"}]}
+
+    assert calibrate(evaluate(suite(output="answer"))).overall.labelled == 2
+    found = calibrate(evaluate(suite(), target=lambda _: "yes"))
+    assert found.overall.labelled == 1
+    assert "'b' is not used: it is for a different output" in found.problems[0]

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from sys import intern
 
@@ -16,7 +16,7 @@ from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity, telling
 from agentv_plugins.toolkit.labels.reading import Label, LabelSource, labels_in_test, read_labels
 from agentv_plugins.toolkit.labels.shares import Share
-from agentv_plugins.toolkit.labels.ties import Ties, answered_anew, run_when_saved
+from agentv_plugins.toolkit.labels.ties import Ties, answered_anew, once_provided, run_when_saved
 
 _LOCK_OF_TESTS = Runner.CACHE.with_name("labels.lock")
 _NAMES = {"suite": "suite", "target": "target", "prompt": "prompt_label"}
@@ -130,7 +130,16 @@ class Labels:
     def in_tests(cls, run: Run, column: str) -> Labels:
         """The labels that the run's tests have in a column of their own."""
         found = (label for _, row in run.skim() for label in labels_in_test(row, column))
-        return cls(dict.fromkeys(found), _LOCK_OF_TESTS)
+        labels = list(dict.fromkeys(found))
+        if not all(label.output_hash or label.output for label in labels):
+            held = once_provided(run)
+            labels = [
+                each
+                if each.output_hash or each.output or each.test_id not in held
+                else replace(each, output_hash=held[each.test_id])
+                for each in labels
+            ]
+        return cls(labels, _LOCK_OF_TESTS)
 
     def __len__(self) -> int:
         return len(self._labels)

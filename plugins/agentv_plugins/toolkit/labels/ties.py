@@ -73,6 +73,15 @@ def answered_anew(file: Path, run: Run) -> set[str]:
     return {test_id for test_id, _ in former - present}
 
 
+def once_provided(run: Run) -> dict[str, str]:
+    """The hash of the output that each test held itself, when its suite last ran that way."""
+    for other in run.earlier():
+        if any(column.target == "provided" for column in other.saved_summary.columns):
+            rows = (row for _, row in other.skim() if row.target == "provided" and row.answered)
+            return {row.test_id.strip(): str(row.output_hash) for row in rows}
+    return {}
+
+
 def _is_older(run: Run, file: Path) -> bool:
     started = run.saved_summary.started
     return not started or datetime.fromisoformat(started).timestamp() < file.stat().st_mtime
