@@ -223,6 +223,31 @@ REFUND = {"type": "contains", "value": "refund"}
         ("log", {"role": "assistant", "content": "No", "reasoning_content": "A refund?"}),
         ("log", {"id": "refund", "choices": [{"message": {"role": "assistant", "content": "No"}}]}),
         ("log", THOUGHT),
+        ("log", [{"from": "human", "value": "refund"}, {"from": "gpt", "value": "No"}]),
+        (
+            "log",
+            {
+                "candidates": [
+                    {
+                        "content": {
+                            "role": "model",
+                            "parts": [{"text": "refund", "thought": True}, {"text": "No"}],
+                        }
+                    }
+                ]
+            },
+        ),
+        (
+            "log",
+            {
+                "object": "response",
+                "instructions": "refund",
+                "output": [
+                    {"type": "reasoning", "summary": []},
+                    {"role": "assistant", "content": [{"type": "output_text", "text": "No"}]},
+                ],
+            },
+        ),
         ("log[-1].content", [ASKED, {"role": "assistant", "content": THOUGHT}]),
     ],
 )
@@ -260,10 +285,11 @@ def test_a_logged_chat_keeps_the_tool_calls_of_its_last_turn(write):
         assert [call.tool for call in row.tool_calls] == ["refund"]
 
 
-def test_logged_data_that_is_no_chat_stays_whole(run, write):
-    write("log.jsonl", lines({"log": {"role": "admin", "content": "refund"}}))
+@pytest.mark.parametrize("data", [{"role": "admin"}, {"type": "model"}])
+def test_logged_data_that_is_no_chat_stays_whole(run, write, data):
+    write("log.jsonl", lines({"log": {**data, "content": "refund"}}))
     (row,) = run(suite("log.jsonl", {"output": "log"}, REFUND))
-    assert json.loads(row.output) == {"role": "admin", "content": "refund"}
+    assert json.loads(row.output) == {**data, "content": "refund"}
 
 
 def test_correcting_a_reference_answer_is_a_change_in_the_grading(write):

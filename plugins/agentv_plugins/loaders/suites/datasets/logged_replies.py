@@ -6,21 +6,24 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
 
-from agentv_core import Message, NoVerdictError, Response
+from agentv_core import NoVerdictError, Response, to_text
 from agentv_plugins.loaders.suites.reading.fields import is_blank, opened, value_at
 from agentv_plugins.toolkit.data.tool_calls import reported_calls
 
-_ANSWERING = ("assistant", "ai", "model")
+_ANSWERING = ("assistant", "ai", "model", "gpt")
 _ASKING = ("user", "human")
 _ROLES = (*_ANSWERING, *_ASKING, "system", "developer", "tool", "function")
 _PARTS = ("thinking", "redacted_thinking", "reasoning", "tool_use")
+_BODIES = ("content", "parts", "value")
+_ITEMS = ("reasoning", "function_call", "function_call_output", "web_search_call")
+"""What stands between the messages in OpenAI's Responses API."""
 
 
 def logged_reply(row: Mapping[str, Any], path: str) -> Any:
     """What a row has to grade at a path, or a `NoVerdictError` that says why it has nothing."""
     value = value_at(row, path)
     above, _, key = path.rpartition(".")
-    if key == "content" and _role(message := opened(value_at(row, above))):
+    if key in _BODIES and _role(message := opened(value_at(row, above))):
         if isinstance(value, str) and _role(message) in _ANSWERING:
             return value if value.strip() else _nothing(path, "is empty")
         return _last_answer([message], path)
@@ -32,17 +35,32 @@ def logged_reply(row: Mapping[str, Any], path: str) -> Any:
 
 def _role(message: Any) -> str | None:
     """Who said it, if it is a chat message."""
-    if not isinstance(message, dict) or message.keys().isdisjoint(("content", "tool_calls")):
+    if not isinstance(message, dict) or message.keys().isdisjoint((*_BODIES, "tool_calls")):
         return None
-    role = str(message.get("role", message.get("type"))).lower()
+    role = str(message.get("role") or message.get("from") or _kind(message)).lower()
     return role if role in _ROLES else None
+
+
+def _kind(message: Mapping[str, Any]) -> Any:
+    """LangChain gives the role as the `type` of a message with `content`."""
+    kind = message.get("type")
+    return kind if "content" in message and kind in ("ai", "human", "system", "tool") else None
+
+
+def _is_item(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("type") in _ITEMS
 
 
 def _messages(data: Any) -> list[Any]:
     match data:
-        case {"choices": [{"message": inner}, *_]} | {"messages": list(inner)}:
+        case (
+            {"choices": [{"message": inner}, *_]}
+            | {"candidates": [{"content": inner}, *_]}
+            | {"object": "response", "output": inner}
+            | {"messages": list(inner)}
+        ):
             return _messages(inner)
-        case [_, *_] if all(map(_role, data)):
+        case [_, *_] if any(map(_role, data)) and all(_role(e) or _is_item(e) for e in data):
             return list(data)
         case [_, *_] if any(isinstance(part, dict) and part.get("type") in _PARTS for part in data):
             return [{"role": "assistant", "content": data}]
@@ -50,13 +68,17 @@ def _messages(data: Any) -> list[Any]:
 
 
 def _text(message: Mapping[str, Any]) -> str:
-    return Message(role="", content=message.get("content")).text
+    body = next((message[key] for key in _BODIES if key in message), None)
+    if isinstance(body, list) and all(isinstance(part, dict) for part in body):
+        said = (p for p in body if not (p.get("thought") or p.get("type") in _PARTS))
+        return "\n".join(to_text(part["text"]) for part in said if "text" in part)
+    return "" if body is None else to_text(body)
 
 
 def _last_answer(messages: list[Any], path: str) -> Any:
     """The last message, with the tools that were called since the user last spoke."""
-    if (role := _role(messages[-1])) not in _ANSWERING:
-        return _nothing(path, f"ends with a message whose role is '{role}'")
+    if _role(messages[-1]) not in _ANSWERING:
+        return _nothing(path, "does not end with the assistant's message")
     since = takewhile(lambda each: not (_role(each) in _ASKING and _text(each)), messages[::-1])
     calls, text = reported_calls([*since][::-1]), _text(messages[-1])
     if not (calls or text.strip()):
