@@ -21,7 +21,7 @@ from agentv_plugins.loaders.suites.vocabulary import (
     mapping,
     refuse_unsupported,
 )
-from agentv_plugins.toolkit.data.values import is_chat, strict_json
+from agentv_plugins.toolkit.data.values import is_chat, strict_json, strings_in
 from agentv_plugins.toolkit.files.documents import parse_json, parse_yaml
 from agentv_plugins.toolkit.files.references import (
     Reference,
@@ -53,7 +53,7 @@ class WrittenPrompt:
 
     @cached_property
     def texts(self) -> list[str]:
-        return list(_strings(self.body))
+        return list(strings_in(self.body))
 
     @cached_property
     def printed(self) -> set[str]:
@@ -94,14 +94,6 @@ class WrittenPrompt:
                 prompt = build_prompt(prompt.messages, (), scope.base_dir, self.label)
         prompt.config = self.config or None
         return prompt
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (list, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
 
 
 def _structured(text: str) -> Any:

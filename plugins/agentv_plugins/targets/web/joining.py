@@ -19,6 +19,7 @@ from agentv_plugins.targets.web.pieces import (
     piece_of,
 )
 from agentv_plugins.targets.web.streams import Event
+from agentv_plugins.toolkit.data.values import strings_in
 
 _LIKELIEST_FIRST = (VENDOR, *FIELDS, PLAIN)
 
@@ -167,14 +168,6 @@ def line_starting(output: str, events: Sequence[Event]) -> int | None:
     starts = (
         event.line
         for event in events
-        if any(text.strip() and output.startswith(text.strip()) for text in _strings(event.data))
+        if any(text.strip() and output.startswith(text.strip()) for text in strings_in(event.data))
     )
     return next(starts, None)
-
-
-def _strings(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, (dict, list)):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from _strings(item)

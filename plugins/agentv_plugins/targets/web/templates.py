@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from agentv_core import Scope, TargetError, to_json, to_text
-from agentv_plugins.toolkit.data.values import strict_json
+from agentv_plugins.toolkit.data.values import strict_json, strings_in
 
 Names = Mapping[str, Any]
 
@@ -23,11 +23,8 @@ _JSON_TEXT = re.compile(r'\s*(?:\[\s*[\[{"]|\{\s*")')
 
 def names_in(value: Any) -> Iterator[str]:
     """The names that some templates print. Raises `SuiteError` for one that is malformed."""
-    if isinstance(value, str):
-        yield from Scope.template(value).printed
-    elif isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from names_in(item)
+    for text in strings_in(value):
+        yield from Scope.template(text).printed
 
 
 def plain_text(value: Any, names: Names) -> str:

@@ -177,3 +177,12 @@ def first_of(data: Mapping[str, Any], *keys: str) -> Any:
 def snake_keys(data: Mapping[Any, Any]) -> dict[str, Any]:
     """A copy of a mapping with its top-level keys in snake_case."""
     return {Keys.snake(key): value for key, value in data.items()}
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Each text in a value, at any depth. The keys of mappings are not among them."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from agentv_core import Context, Prompt, Request, Response, Target, to_text
+from agentv_plugins.toolkit.data.values import strings_in
 from agentv_plugins.toolkit.judging import filling, prompts, wording
 from agentv_plugins.toolkit.judging.reading import Shown, final_object, prose_of, require_finished
 from agentv_plugins.toolkit.judging.verdicts import VERDICT_KEYS, stated
@@ -104,7 +105,7 @@ class Asker:
         question: str | prompts.Chat = self.rendered(written, **about)
         rubric = about.get("rubric")
         has_place = filling.mentioned(written).intersection(_RUBRIC_NAMES, about)
-        if not rubric or has_place or any(rubric in text for text in filling.texts_in(written)):
+        if not rubric or has_place or any(rubric in text for text in strings_in(written)):
             return question
         return prompts.extended(question, f"Grade against this: {rubric}")
 
@@ -129,7 +130,7 @@ class Asker:
         if isinstance(question, prompts.Standard):
             prefix, told = question.prefix, question.rest
         else:
-            prefix, told = "", "\n".join(filling.texts_in(question))
+            prefix, told = "", "\n".join(strings_in(question))
         shown = Shown(ctx.output, "\n".join(self.seen.values()), told)
 
         def parse(reply: Response) -> T:

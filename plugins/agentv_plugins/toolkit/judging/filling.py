@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from agentv_core import Context, Keys, Scope, SuiteError, digest, to_json
+from agentv_plugins.toolkit.data.values import strings_in
 
 OUTPUT_NAMES = ("output", "output_text", "completion", "candidate_answer")
 _SECTIONS = {
@@ -28,17 +29,9 @@ _ENV = re.compile(r"""\benv(?:\.|\[["'])(\w+)""")
 _ENCLOSED = re.compile(r"<([\w-]+)>(\s*\{\{[^{}]*\}\}\s*)</\1>")
 
 
-def texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (list, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)
-
-
 def mentioned(written: Any) -> set[str]:
     """The words inside the tags of some templates."""
-    tags = (tag for text in texts_in(written) for tag in _TAG.findall(text))
+    tags = (tag for text in strings_in(written) for tag in _TAG.findall(text))
     return {word for tag in tags for word in _WORD.findall(tag)}
 
 
@@ -49,12 +42,12 @@ def shows_output(written: Any, variables: Collection[str]) -> bool:
 
 
 def env_used(written: Any, env: Mapping[str, str]) -> dict[str, str]:
-    names = (name for text in texts_in(written) for name in _ENV.findall(text))
+    names = (name for text in strings_in(written) for name in _ENV.findall(text))
     return {name: env[name] for name in names if name in env}
 
 
 def require_known(written: Any, names: Collection[str]) -> None:
-    for text in texts_in(written):
+    for text in strings_in(written):
         for name in Scope.template(text).printed:
             if name not in names:
                 raise SuiteError(

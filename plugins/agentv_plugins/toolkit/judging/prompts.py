@@ -20,9 +20,9 @@ from agentv_core import (
     to_json,
     to_text,
 )
-from agentv_plugins.toolkit.data.values import is_chat
+from agentv_plugins.toolkit.data.values import is_chat, strings_in
 from agentv_plugins.toolkit.files.references import Reference, is_reference, read_text, version
-from agentv_plugins.toolkit.judging.filling import mentioned, shows_output, texts_in
+from agentv_plugins.toolkit.judging.filling import mentioned, shows_output
 from agentv_plugins.toolkit.scripting.at_load import call_at_load
 
 Chat = list[dict[str, Any]]
@@ -185,7 +185,7 @@ def _read_prompt(written: Any, scope: Scope, shows: str | None) -> str | Chat:
         written = "\n".join(written)
     if not isinstance(written, str) and not is_chat(written):
         raise SuiteError("must be text, or a list of messages with a 'role' and a 'content'")
-    for text in texts_in(written):
+    for text in strings_in(written):
         Scope.template(text)
     shows_work = not mentioned(written).isdisjoint(("tool_calls", "trajectory", "file_changes"))
     shows_case = shows_work or shows_output(written, scope.variables or ())

@@ -20,6 +20,7 @@ from agentv_plugins.loaders.suites.providers.definitions import (
 from agentv_plugins.loaders.suites.reading.environment import Environment
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import listed
+from agentv_plugins.toolkit.data.values import strings_in
 from agentv_plugins.toolkit.files.references import (
     SCHEME,
     Reference,
@@ -125,9 +126,7 @@ class Providers:
     def withhold_files_of(self, checks: Any) -> None:
         """Add the files that checks refer to, as they hold answers just as the tests do."""
         if self._copies_a_folder:
-            from agentv_plugins.toolkit.judging.filling import texts_in
-
-            named = filter(is_reference, texts_in(checks))
+            named = filter(is_reference, strings_in(checks))
             self.test_files.update(Reference.parse(n, self.scope.base_dir).path for n in named)
 
     def _as_the_suite_writes(self, spec: str) -> str:
