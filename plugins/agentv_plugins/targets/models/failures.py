@@ -12,7 +12,7 @@ from agentv_plugins.toolkit.unreachable import causes, turned_away, unreachable
 from agentv_plugins.toolkit.web import retry_after
 
 _NOISE = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?: \w+Error)?(?::| -) ?)+")
-_HOPELESS = re.compile(
+_PERMANENT = re.compile(
     r"(?i)api[ _-]?key.{0,20}(?:not valid|invalid|missing|must be set|required)"
     r"|(?:invalid|incorrect|missing).{0,20}(?:api[ _-]?key|credentials)|unable to locate cred"
     r"|model_not_found|invalid model|unknown model|not a valid model|LLM Provider NOT provided"
@@ -70,7 +70,7 @@ def _of_status(status: int, said: str, text: str, exchange: Exchange) -> TargetE
         return TargetError(message)
     if status not in (200, 401, 403) and _ABOUT_THE_SCHEMA.search(text):
         return RefusedError(message, transient=status >= 500)
-    if _HOPELESS.search(text) or _is_lasting(status, text, exchange):
+    if _PERMANENT.search(text) or _is_lasting(status, text, exchange):
         return TargetError(message, fatal=True)
     if status in (400, 422):
         return RefusedError(message)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import base64
-import mimetypes
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
 from agentv_core import Attachment, Prompt, TargetError, to_text
 from agentv_plugins.toolkit.data.values import strict_json
-from agentv_plugins.toolkit.files.references import read_text
+from agentv_plugins.toolkit.files.attachments import media_type, quoted_file
 
 
 def chat_messages(prompt: Prompt, system: object = None) -> list[dict[str, Any]]:
@@ -94,17 +93,12 @@ def _is_blocks(content: object) -> bool:
 
 
 def _block(file: Attachment) -> dict[str, Any]:
-    media = mimetypes.guess_type(file.path.name)[0] or ""
-    image = media.startswith("image/") and "svg" not in media
-    if not image and media != "application/pdf":
-        return {
-            "type": "text",
-            "text": f'<file path="{file.name}">\n{read_text(file.path)}\n</file>',
-        }
+    if (media := media_type(file)) is None:
+        return {"type": "text", "text": quoted_file(file)}
     try:
         url = f"data:{media};base64,{base64.b64encode(file.path.read_bytes()).decode()}"
     except OSError as error:
         raise TargetError(f"cannot read {file.name}: {error.strerror}") from None
-    if image:
+    if media.startswith("image/"):
         return {"type": "image_url", "image_url": {"url": url}}
     return {"type": "file", "file": {"filename": file.path.name, "file_data": url}}

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from typing import Any
 
 from agentv_core import Response, TargetError, ToolCall, Usage, agrade, clip, to_text
 from agentv_plugins.targets.models.wire import Exchange
-from agentv_plugins.toolkit.data.values import strict_json
+from agentv_plugins.toolkit.data.tool_calls import parsed_arguments
 
 _BLOCK_CODES = {"invalid_prompt", "content_filter", "content_policy_violation", "cyber_policy"}
 _BLOCK_CODES |= {"bio_policy", "data_inspection_failed", "ResponsibleAIPolicyViolation"}
@@ -194,9 +193,7 @@ def _said(body: dict[str, Any], parsed: Any) -> tuple[Response, str]:
 
 
 def _tool_call(call_id: str | None, function: dict[str, Any]) -> ToolCall:
-    given = function.get("arguments")
-    with suppress(ValueError):
-        given = strict_json(given or "{}")
+    given = parsed_arguments(function.get("arguments") or "{}")
     return ToolCall(tool=function.get("name") or "", input=given, id=call_id)
 
 

@@ -71,7 +71,9 @@ class RequestTemplate:
         body = overlay and {} if self.body is None else self.body
         if body is None:
             return None
-        kind = headers.setdefault("content-type", "application/json" if is_json(body) else FORM)
+        kind = headers.setdefault(
+            "content-type", "application/json" if stands_for_json(body) else FORM
+        )
         kind = kind.lower()
         if isinstance(body, dict) and "urlencoded" in kind:
             return urlencode(
@@ -91,7 +93,7 @@ class RequestTemplate:
         return to_json({**data, **overlay} if overlay and isinstance(data, dict) else data)
 
 
-def is_json(body: Any) -> bool:
+def stands_for_json(body: Any) -> bool:
     """Whether a body's template stands for JSON, when no header says."""
     return not isinstance(body, str) or body.lstrip().startswith(('{"', "{\n", "{ ", "["))
 

@@ -10,7 +10,7 @@ import re
 import secrets
 
 from agentv_core import Scope, SuiteError, Target, conceal
-from agentv_plugins.targets.web.building import RequestTemplate, is_json
+from agentv_plugins.targets.web.building import RequestTemplate, stands_for_json
 from agentv_plugins.toolkit.files.references import Reference, is_reference, read_text
 
 _REQUEST_LINE = re.compile(r"(\{\{.*?\}\}|[A-Za-z]+) +((?:/|https?://|\{\{).*?)(?: +HTTP/[\d.]+)?")
@@ -41,7 +41,7 @@ def read_request(source: str, *, secure: bool) -> RequestTemplate:
         url = f"{'https' if secure else 'http'}://{host}{url}"
     conceal({"url": url, "headers": headers})
     body = rest[0].strip() if rest else None
-    if body and not is_json(body):
+    if body and not stands_for_json(body):
         kind = headers.setdefault("content-type", "text/plain; charset=utf-8")
         if found := _BOUNDARY.match(kind):  # with a boundary that it knows, a value can add a part
             fresh = secrets.token_hex(16)

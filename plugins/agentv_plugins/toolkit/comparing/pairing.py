@@ -36,7 +36,7 @@ def _overlap(a: Set[object], b: Set[object]) -> float:
     return len(a & b) / (len(a | b) or 1)
 
 
-def _likest(
+def _best_matches(
     before: Collection[T], after: Collection[T], likeness: Callable[[T, T], Any]
 ) -> Iterator[tuple[T, T]]:
     """Pairs, the most alike first, until two candidates for one place are equally alike."""
@@ -100,7 +100,7 @@ def _alike(
             continue
         olds, news = [old, *more_olds[old]], [now, *more_news[old]]
         if len(olds) * len(news) <= _MOST_CANDIDATES:
-            yield from _likest(olds, news, lambda a, b: _overlap(a.checks, b.checks))
+            yield from _best_matches(olds, news, lambda a, b: _overlap(a.checks, b.checks))
 
 
 def _by_target(side: RunIndex, suite: str) -> dict[str, list[Column]]:
@@ -114,7 +114,7 @@ def _by_target(side: RunIndex, suite: str) -> dict[str, list[Column]]:
 
 def _targets(before: Iterable[str], after: Iterable[str]) -> Iterator[tuple[str, str]]:
     """By label. If that leaves one on each side, the one has replaced the other."""
-    return _likest(list(before), list(after), lambda a, b: a == b)
+    return _best_matches(list(before), list(after), lambda a, b: a == b)
 
 
 def _prompts(
@@ -132,4 +132,4 @@ def _prompts(
 
     if len(olds) == len(news) == 1:
         return [(olds[0], news[0])]
-    return list(_likest(olds, news, likeness))
+    return list(_best_matches(olds, news, likeness))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from agentv_core import Context, Prompt, Request, Response, Target, to_text
 from agentv_plugins.toolkit.data.values import strings_in
+from agentv_plugins.toolkit.files.attachments import media_type
 from agentv_plugins.toolkit.judging import filling, prompts, wording
 from agentv_plugins.toolkit.judging.reading import Shown, final_object, prose_of, require_finished
 from agentv_plugins.toolkit.judging.verdicts import VERDICT_KEYS, stated
@@ -144,7 +145,7 @@ class Asker:
                 require_plain_score(found, f"{about.get('rubric')}\n{own}")
             return read(found)
 
-        media = () if custom else filter(prompts.is_media, ctx.prompt.files)
+        media = () if custom else filter(media_type, ctx.prompt.files)
         prompt = Prompt(
             to_text(question),
             None if isinstance(question, str) else question,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import mimetypes
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +20,7 @@ from agentv_core import (
     to_text,
 )
 from agentv_plugins.toolkit.data.values import is_chat, strings_in
+from agentv_plugins.toolkit.files.attachments import media_type, quoted_file
 from agentv_plugins.toolkit.files.references import Reference, is_reference, read_text, version
 from agentv_plugins.toolkit.judging.filling import mentioned, shows_output
 from agentv_plugins.toolkit.scripting.at_load import call_at_load
@@ -78,16 +78,10 @@ def _between(ctx: Context) -> list[Message]:
     return ctx.transcript[len(ctx.prompt.chat) : -1] if ctx.response.messages else []
 
 
-def is_media(file: Attachment) -> bool:
-    """Whether a model is given the file itself, since it has no text to quote."""
-    kind = mimetypes.guess_type(file.path.name)[0] or ""
-    return kind == "application/pdf" or (kind.startswith("image/") and "svg" not in kind)
-
-
 def _attached(file: Attachment) -> str:
-    if not is_media(file):
+    if not media_type(file):
         with suppress(SuiteError):  # an agent may be given a file that is not text
-            return f'<file path="{file.name}">\n{read_text(file.path)}\n</file>'
+            return quoted_file(file)
     return f'<file path="{file.name}"/>'
 
 

@@ -38,7 +38,7 @@ class Relay:
         fields = {name: body[name] for name in _FIELDS[protocol].split() if name in body}
         try:
             self._check_limits()
-            data = await self._insist(protocol, fields)
+            data = await self._call_with_retries(protocol, fields)
         except Exception as error:
             if not self.failure.done():
                 # A second attempt would start in the folder that the first has changed.
@@ -63,7 +63,7 @@ class Relay:
                     "raise `max_budget_usd` to allow more"
                 )
 
-    async def _insist(self, protocol: str, fields: Json) -> Json:
+    async def _call_with_retries(self, protocol: str, fields: Json) -> Json:
         options, failures = self.model.call_options, 0
         while True:
             try:
