@@ -20,6 +20,7 @@ from agentv_plugins.calibration.report import BAR, FEWEST_LABELS, Calibration, D
 from agentv_plugins.calibration.trials import find_judges, trial
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.display.wording import counted
+from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.labels.checks import is_judged
 from agentv_plugins.toolkit.labels.correction import COLUMN, with_labels
 from agentv_plugins.toolkit.labels.estimates import corrections
@@ -90,7 +91,7 @@ async def acalibrate(
         name: of_judge(name, found, bar)
         for name, found in by_judge(matches.labelled, checked).items()
     }
-    problems, obstacles = matches.problems, list(_obstacles(overall, min_kappa))
+    problems, obstacles = matches.problems, list(_obstacles(run, overall, min_kappa))
 
     changes: list[Change] = []
     if earlier:
@@ -155,9 +156,12 @@ def _changes(
     return [each for each in found if each]
 
 
-def _obstacles(overall: Agreement, min_kappa: float | None) -> Iterator[str]:
+def _obstacles(run: Run, overall: Agreement, min_kappa: float | None) -> Iterator[str]:
     if not overall.labelled:
-        yield "No label could be set against a verdict."
+        yield (
+            f"No label could be set against a verdict in {shown(run.path)}. If the labels are "
+            "for another run, name that one; `agentv runs` lists them."
+        )
     elif min_kappa is None:
         return
     elif overall.no_verdict:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from agentv_core import clip
+from agentv_core import clip, reaches
 from agentv_plugins.calibration.agreement import Agreement, JudgeAgreement
 from agentv_plugins.calibration.change import Change
 from agentv_plugins.calibration.kappa import MOST_LABELS
-from agentv_plugins.calibration.report import Calibration, Disagreement
+from agentv_plugins.calibration.report import FEWEST_LABELS, Calibration, Disagreement
 from agentv_plugins.toolkit.commands.figures import show_corrections
 from agentv_plugins.toolkit.display.console import say_wrapped, table
 from agentv_plugins.toolkit.display.wording import bounds, counted, dollars, duration, percent
@@ -24,7 +24,8 @@ def show(found: Calibration) -> None:
         show_corrections(found.corrected)
         _show_changes(found.changes)
         _show_costs(found)
-        say_wrapped(_standing(found.overall, found.bar), bold=True)
+        say_wrapped(f"The verdicts {_standing(found.overall, found.bar)}", bold=True)
+        _show_weakest(found)
     for shortfall in found.shortfalls[:_SHOWN]:
         say_wrapped(shortfall, "red")
     for obstacle in found.obstacles:
@@ -165,11 +166,23 @@ def _costs(judge: JudgeAgreement) -> list[str]:
     ]
 
 
+def _show_weakest(found: Calibration) -> None:
+    """Plain checks, or good ones, can lift the overall kappa far above that of a poor judge."""
+    weak = [
+        check
+        for check in found.checks
+        if check.labelled >= FEWEST_LABELS and check.confusion != found.overall.confusion
+        if check.kappa is None or not reaches(check.kappa, found.bar)
+    ]
+    if weak:
+        check = min(weak, key=lambda each: 1 if each.kappa is None else each.kappa)
+        title = clip(check.title, _NAME_WIDTH)
+        say_wrapped(f"Those of “{title}” alone {_standing(check, found.bar)}", "yellow")
+
+
 def _standing(part: Agreement, bar: float) -> str:
     assert part.agreement is not None
-    start = (
-        f"The verdicts agree with {percent(part.agreement)} of {counted(part.labelled, 'label')}"
-    )
+    start = f"agree with {percent(part.agreement)} of {counted(part.labelled, 'label')}"
     if part.tpr is None or part.tnr is None:
         lacking = "pass" if part.tpr is None else "fail"
         return f"{start}, but that shows little until some outputs are labelled {lacking}."

@@ -73,6 +73,27 @@ def test_a_failing_plain_check_does_the_judge_no_credit():
     assert [(part.labelled, part.kappa) for part in found.checks + found.judges] == [(10, None)] * 2
 
 
+@pytest.mark.parametrize(
+    ("wrong", "said"), [(0, "little until some outputs are labelled fail"), (2, "a kappa of 0.00")]
+)
+def test_a_good_overall_kappa_does_not_speak_for_a_judge_that_passes_all(agentv, wrong, said):
+    rows = [
+        row(f"t{n}", "x", judged("Right", True), SubScore(name="plain", value=n % 2))
+        for n in range(80)
+    ]
+    labels = labels_file(labels_for([n % 2 and n > 2 * wrong for n in range(80)]))
+    text = " ".join(agentv("calibrate", save(rows), "--labels", labels).stdout.split())
+    overall, alone = text.split("Those of “llm-rubric” alone")
+    assert "That is good" in overall
+    assert said in alone
+
+
+def test_labels_for_another_run_name_the_run_that_was_read():
+    found = calibrate(run_of([True]), [{"test_id": "other", "label": "pass"}])
+    assert found.exit_code == 3
+    assert "in results.jsonl. If the labels are for another run" in found.obstacles[0]
+
+
 def test_each_check_is_measured_by_its_own_labels_and_a_bad_one_shuts_the_gate():
     truth = [n % 2 == 0 for n in range(100)]
     rows = [
