@@ -131,7 +131,11 @@ def _notes(found: Comparison, pairs: Sequence[Pair]) -> list[str]:
             "To tell which, grade the earlier run by the new checks with `agentv regrade`."
         )
     once = (p for p in pairs if p.kind == "regressed" and p.before.graded == p.after.graded == 1)
-    if found.fixed and any(each.before.prompt == each.after.prompt for each in once):
+    asked_again = next(
+        (each.after for each in once if each.before.prompt == each.after.prompt), None
+    )
+    # A target that reports tokens is a model, which may answer the same prompt otherwise.
+    if asked_again and (found.fixed or next(asked_again.rows()).usage):
         notes.append(
             "Each test ran once, so a flaky one looks like a regression or a fix. To tell them "
             "apart, make both runs with --repeat 5 or more."

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from agentv_core import ToolCall, evaluate, open_run
+from agentv_core import ToolCall, Usage, evaluate, open_run
 from agentv_plugins.compare import compare
 from agentv_plugins.regrade import regrade
+from support.judged_rows import save
 from support.places import ROOT
 from support.stored_runs import case as row
 from support.stored_runs import store
@@ -154,3 +155,17 @@ def test_a_skimmed_row_lacks_only_its_tree(folder):
     for (place, skimmed), whole in zip(run.skim(), run, strict=True):
         assert run.row_at(place) == whole
         assert skimmed.model_dump(exclude={"subscores"}) == whole.model_dump(exclude={"subscores"})
+
+
+def test_changes_are_listed_in_the_order_of_the_suite():
+    before, after = (
+        save([row(name, said, test_index="abc".index(name)) for name in "cab"], f"{said}.jsonl")
+        for said in ("elm", "oak")
+    )
+    assert [change.test_id for change in compare(before, after).regressed] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("usage", [None, Usage(input=9, output=3)])
+def test_a_model_that_fails_a_prompt_that_it_passed_may_be_flaky(usage):
+    found = compare(save([row("t", "elm")], "a.jsonl"), save([row("t", "oak", usage=usage)]))
+    assert any("--repeat" in note for note in found.notes) == bool(usage)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 from struct import Struct
 from typing import Any, NamedTuple
 
@@ -110,6 +111,8 @@ class Test:
     """Its id, unless that was derived from its content."""
     key: int | None
     vars: int | None
+    place: int
+    """Where it stands in its suite."""
     cells: tuple[Cell, ...] = ()
     _checks: frozenset[int] | None = None
 
@@ -155,7 +158,7 @@ class RunIndex:
             self._cell(tests, row, column).add(place, row)
         if not tests:
             raise AgentVError(f"{run.path} has no usable rows")
-        self.tests = list(tests.values())
+        self.tests = sorted(tests.values(), key=attrgetter("suite", "place"))
         saved = run.saved_summary  # checking an older format's `summary` would take another walk
         is_whole = not (run.problems or unfinished(saved)) and saved.totals.cases == count
         self.caveats = [] if is_whole else caveats(run)
@@ -165,7 +168,7 @@ class RunIndex:
         _, _, content, given = identity = _identity(row)
         if (test := tests.get(key := code(identity))) is None:
             name = row.test_id if row.is_named else ""
-            test = tests[key] = Test(column.suite, name, content, given)
+            test = tests[key] = Test(column.suite, name, content, given, row.test_index or 0)
         if (cell := test.cell(column)) is None:
             kept = self._kept(row) if self._keys else None
             asked = code(row.prompt or "")
