@@ -191,6 +191,9 @@ def test_the_command_shows_what_it_skipped_and_both_prices(agentv, server, tmp_p
     assert re.search(r"at most 8 calls .*\$.*\nWith --economy, at most 4 calls. Cost: \$", said)
     assert "Skipped: 3 judged checks" in agentv("eval", file, "--economy").stdout
     assert len(server.calls) == 1
+    suite["defaultTest"]["assert"] = [rubric("Is new")]
+    file.write_text(json.dumps(suite))
+    assert "--economy" not in agentv("eval", file, "--dry-run").stdout
 
 
 @pytest.fixture

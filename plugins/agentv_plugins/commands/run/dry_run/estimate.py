@@ -61,19 +61,21 @@ def show_estimate(evaluation: Evaluation) -> None:
     left = counted(count, "case") + (f", keeping {kept:,} from before" if kept else "")
     say(f"{left}, at most {calls} before retries. Cost: {_cost(lines)}.")
     if any(line.role == "judge" for line in lines):
-        _show_other_way(evaluation)
+        _show_other_way(evaluation, lines)
     say("Nothing was called.")
     if roles := dict.fromkeys(line.role for line in lines if line.is_guess):
         most = " and ".join(f"{LONGEST_REPLY[role]:,} tokens from a {role}" for role in roles)
         say(f"The range allows for replies of {most}. A run with `-n 5` would narrow it.")
 
 
-def _show_other_way(evaluation: Evaluation) -> None:
-    """The same run with `--economy`, or without it if it was asked for."""
+def _show_other_way(evaluation: Evaluation, own: Sequence[Line]) -> None:
+    """The same run with `--economy`, or without it if it was asked for, unless nothing differs."""
     economy = not evaluation.options.get("economy")
     other = copy(evaluation)
     other.options = {**evaluation.options, "economy": economy}
     lines, _ = run_sync(_forecast(other))
+    if (_calls(lines), _cost(lines)) == (_calls(own), _cost(own)):
+        return
     calls = counted(sum(line.most for line in lines), "call")
     say(f"{'With' if economy else 'Without'} --economy, at most {calls}. Cost: {_cost(lines)}.")
 
