@@ -165,7 +165,11 @@ def _obstacles(run: Run, overall: Agreement, min_kappa: float | None) -> Iterato
     elif min_kappa is None:
         return
     elif overall.no_verdict:
-        yield f"The gate stays shut, as {counted(overall.no_verdict, 'label')} met no verdict."
+        yield (
+            "The gate is not met, as there is no verdict for "
+            f"{counted(overall.no_verdict, 'label')}. "
+            "Run those cases again with `agentv eval --retry-errors`."
+        )
     elif overall.labelled < FEWEST_LABELS:
         yield f"The gate needs {FEWEST_LABELS} labels, and has {overall.labelled}."
     elif overall.tpr is None or overall.tnr is None:

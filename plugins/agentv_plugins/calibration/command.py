@@ -30,12 +30,19 @@ from agentv_plugins.toolkit.labels.correction import name_problems
 )
 @click.option("--min-kappa", type=SHARE, metavar="X", help="Exit with 1 if kappa is below this.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@click.option("-j", "jobs", type=click.IntRange(1), metavar="N", help="Cases to grade at once.")
+@click.option(
+    "-j", "jobs", type=click.IntRange(1), metavar="N", help="How many cases are graded at once."
+)
 @click.option("--cache/--no-cache", default=None, help="Reuse judges' replies. On by default.")
-@click.option("--timeout", type=Amount(0, min_open=True), metavar="SECONDS", help="For each call.")
+@click.option(
+    "--timeout",
+    type=Amount(0, min_open=True),
+    metavar="SECONDS",
+    help="The time limit for each call.",
+)
 @click.option("--budget-usd", type=Amount(0), metavar="X", help="The most to spend on each judge.")
 def command(runs: tuple[Path, ...], judges: tuple[str, ...], as_json: bool, **flags: Any) -> None:
-    """Set the verdicts of RUN, by default the latest, against people's labels.
+    """Compare the verdicts of RUN, by default the latest, with people's labels.
 
     It gives the agreement of each check and each judge, the disagreements, and each target's
     corrected pass rate. With two runs, it says whether RUN agrees better than BEFORE.

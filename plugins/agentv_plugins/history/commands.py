@@ -34,14 +34,15 @@ _LISTED = 20
     "--keep",
     type=click.IntRange(0),
     metavar="N",
-    help=f"Spare the last N runs of each suite. By default {pruning.KEPT}, or 1 with --older-than.",
+    help="With --prune, keep the last N runs of each suite. "
+    f"By default {pruning.KEPT}, or 1 with --older-than.",
 )
 @option(
     "--older-than",
     "older_than_days",
     type=Amount(0),
     metavar="DAYS",
-    help="Spare the runs that are newer.",
+    help="With --prune, delete only the runs that are older than this.",
 )
 @option("--dry-run", is_flag=True, help="Say what --prune would delete.")
 def runs(suite: str | None, as_json: bool, limit: int | None, prune: bool, **how: Any) -> None:
@@ -87,16 +88,28 @@ def _print_pruned(pruned: pruning.Pruned, *, as_json: bool, dry_run: bool) -> No
 
 @click.command(short_help="Print a run's cases, with their outputs and checks.")
 @run_argument
-@option("--test-id", "test_ids", multiple=True, metavar="GLOB", help="Tests by id. Repeatable.")
-@option("--target", "targets", multiple=True, metavar="GLOB", help="Targets by label. Repeatable.")
+@option(
+    "--test-id",
+    "test_ids",
+    multiple=True,
+    metavar="GLOB",
+    help="Show only the tests whose id matches. Repeatable.",
+)
+@option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="GLOB",
+    help="Show only the targets whose label matches. Repeatable.",
+)
 @option(
     "--status",
     "statuses",
     multiple=True,
     type=click.Choice(cases.STATUSES, case_sensitive=False),
-    help="Tests that ended so on some target. Repeatable.",
+    help="Show only the tests that have this status on some target. Repeatable.",
 )
-@option("--full", is_flag=True, help="Cut no text short. --test-id implies it.")
+@option("--full", is_flag=True, help="Show long texts in full, as --test-id also does.")
 def show(source: Path | None, **choice: Any) -> None:
     """Print the cases of RUN, with each test's targets side by side.
 
