@@ -5,7 +5,7 @@ import json
 import openpyxl
 import pytest
 
-from agentv_core import evaluate
+from agentv_core import SuiteError, evaluate
 from agentv_plugins.compare import compare
 from agentv_plugins.regrade import regrade
 
@@ -61,16 +61,14 @@ def test_a_spreadsheet_is_graded_with_no_target(run, write, warned, name):
 
 
 @pytest.mark.parametrize("blank", [{}, {"a": None}, {"a": ""}, {"a": " \n"}, {"a": float("nan")}])
-@pytest.mark.filterwarnings("ignore:.*the target is not called")
 def test_a_missing_output_is_an_error_and_calls_no_target(write, blank):
     write("log.jsonl", lines({"q": "one", "a": 0}, {"q": "two", **blank}, {"q": "three", "a": []}))
-    write("suite.yaml", suite("log.jsonl", {"input": "q", "output": "a"}, HARMLESS))
-    calls = []
-    run = evaluate("suite.yaml", target=calls.append, run_dir="run")
+    given = suite("log.jsonl", {"input": "q", "output": "a"}, HARMLESS, providers=["echo"])
+    run = evaluate(write("suite.yaml", given), run_dir="run")
     for rows in (
         run,
         regrade(run),
-        evaluate("suite.yaml", target=calls.append, run_dir="run", resume=True),
+        evaluate("suite.yaml", run_dir="run", resume=True),
     ):
         assert {r.prompt: r.status for r in rows} == {
             "one": "pass",
@@ -80,7 +78,6 @@ def test_a_missing_output_is_an_error_and_calls_no_target(write, blank):
     assert [r.error for r in run if r.error] == [
         "there is no output to grade: 'a' is empty in this row"
     ]
-    assert not calls
 
 
 def test_without_an_output_the_target_answers(run, write):
@@ -184,10 +181,13 @@ def test_a_row_with_nothing_to_ask_is_an_error(run, write):
 
 def test_logged_outputs_count_for_no_target(write):
     write("log.jsonl", lines({"a": "fine"}))
-    write("suite.yaml", suite("log.jsonl", {"output": "a"}, HARMLESS))
-    with pytest.warns(UserWarning, match="the target is not called"):
-        run = evaluate("suite.yaml", target=["echo", str.upper])
-    assert [row.target for row in run] == ["provided"]
+    logged = {"path": "log.jsonl", "columns": {"output": "a"}}
+    given = {"defaultTest": {"assert": [{"type": "is-json"}]}, "tests": [logged, {"input": "1"}]}
+    with pytest.warns(UserWarning, match="the target is not called for"):
+        run = evaluate(given, target="echo")
+    assert sorted(row.target for row in run) == ["echo", "provided"]
+    with pytest.raises(SuiteError, match="every test has its output"):
+        evaluate({**given, "tests": [logged]}, target="echo")
 
 
 def test_records_may_be_wrapped_in_an_object(run, write):

@@ -32,10 +32,6 @@ if TYPE_CHECKING:
 
 _BY_CRITERIA = [{"type": "llm-grader"}]
 _MOST_SCOPES = 256
-_NOT_ASKED = (
-    "the outputs in this file are graded, and the target is not called; "
-    "to call it, remove 'output' from the file's 'columns'"
-)
 
 
 def _may_compare(check: Grader) -> bool:
@@ -108,8 +104,6 @@ class Builder:
                 self._warn_if_uncompared(test)
             if layers.recorded.has_output:
                 test.recorded = True
-                if self.document.options.targets:
-                    self.document.warn(_NOT_ASKED)
                 yield test
             elif self.assignment.differs_by_target or test.targets:
                 yield from self.assignment.spread(test, written)

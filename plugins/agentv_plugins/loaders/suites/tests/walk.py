@@ -41,9 +41,10 @@ class Walk:
         """Mistakes are gathered, and raised together at the end."""
         mistakes: list[SuiteError] = []
         kept: list[Test] = []
-        room = _MOST_KEPT
+        room, recorded = _MOST_KEPT, set[bool]()
         try:
             for test, row in self._tests(mistakes):
+                recorded.add(test.recorded)
                 if room > 0:
                     size = _size(test, row)
                     room = room - size if size < _LARGEST_KEPT else 0
@@ -51,11 +52,20 @@ class Walk:
                 elif kept:
                     kept.clear()
                 yield test
+            if True in recorded and self._document.options.targets:
+                self._heed_target(is_called=False in recorded)
         except SuiteError as error:
             mistakes.append(self._document.origin.blame(error))
         if mistakes := mistakes or self._undefined() or self._unmet():
             raise PlacedError("\n".join(dict.fromkeys(map(str, mistakes))))
         self._kept = kept if room > 0 else None
+
+    def _heed_target(self, *, is_called: bool) -> None:
+        """A target that the caller names must not seem to pass on outputs that it never gave."""
+        advice = "to call it, remove 'output' from the file's 'columns'"
+        if not is_called:
+            raise SuiteError(f"the target is not called, since every test has its output; {advice}")
+        self._document.warn(f"the target is not called for the tests that have an output; {advice}")
 
     def _undefined(self) -> list[SuiteError]:
         every = (test.vars for test, _ in self._tests([]))
