@@ -24,8 +24,11 @@ def _no_proxies(monkeypatch):
 
 
 @contextmanager
-def listening(status=200):
-    """A server that keeps connections open, and can stand for a proxy. It notes clients' ports."""
+def listening(status=200, answers=None):
+    """A server that keeps connections open, and can stand for a proxy. It notes clients' ports.
+
+    After so many `answers` on one connection, it meets the next request by hanging up.
+    """
     ports = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -34,6 +37,9 @@ def listening(status=200):
         def answer(self):
             self.rfile.read(int(self.headers.get("content-length", 0)))
             ports.append(self.client_address[1])
+            if answers is not None and ports.count(ports[-1]) > answers:
+                self.close_connection = True
+                return
             self.send_response(status)
             self.send_header("content-type", "application/json")
             self.send_header("content-length", len(body := json.dumps(REPLY).encode()))
@@ -88,7 +94,15 @@ def test_requests_in_turn_share_a_connection(ask, nobody, proxied):
         env = {"HTTP_PROXY": address} if proxied else {}
         rows = ask(f"http://{nobody if proxied else address}/v1", env, tests=6)
     assert [row.status for row in rows] == ["pass"] * 6
-    assert len(set(ports)) < len(ports) / 2  # a pause on a busy machine may cost one
+    assert len(set(ports)) == 1
+
+
+@pytest.mark.parametrize("ask", ["service", "webhook"], indirect=True)
+@pytest.mark.parametrize(("answers", "status", "sent"), [(1, "pass", 3), (0, "error", 2)])
+def test_a_request_is_sent_again_only_if_an_old_connection_lost_it(ask, answers, status, sent):
+    with listening(answers=answers) as (address, ports):
+        rows = ask(f"http://{address}/v1", tests=2)
+    assert ([row.status for row in rows], len(ports)) == ([status] * 2, sent)
 
 
 def test_a_server_that_is_down(ask, nobody):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
 import re
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from time import perf_counter, time
@@ -15,15 +14,14 @@ from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 from agentv_core import Response, TargetError, clip, conceal, explain, redact
 from agentv_plugins.toolkit.certificates import Tls, ssl_context, untrusted
+from agentv_plugins.toolkit.connections import Pool, connections
 from agentv_plugins.toolkit.unreachable import turned_away, unreachable
 
 if TYPE_CHECKING:
-    from aiohttp import ClientResponse, ClientSession
+    from aiohttp import ClientResponse
 
 MAX_BYTES = 4 * Response.MAX_LENGTH
 MAX_REDIRECTS = 5
-_IDLE_SECONDS = 1.5
-"""Gunicorn hangs up after 2. A request that crosses a hang-up is lost, and unsafe to repeat."""
 
 _LOGIN_OR_QUERY = re.compile(r"""(?<=://)[^\s/?#"'<>]*@|\?[^\s"'<>=?]*=[^\s"'<>]*""")
 _LOGIN_PAGE = re.compile(
@@ -91,42 +89,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-@dataclass
-class _Shared:
-    session: ClientSession
-    proxies: dict[str, str]
-    users: int = 0
-
-
-_shared: dict[asyncio.AbstractEventLoop, _Shared] = {}
-
-
-@asynccontextmanager
-async def connections() -> AsyncIterator[_Shared]:
-    """Requests share connections while any such block is open. Enter one as a run's resource."""
-    from urllib.request import getproxies
-
-    import aiohttp
-
-    loop = asyncio.get_running_loop()
-    if loop not in _shared:
-        session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),  # one case must not see another's cookies
-            timeout=aiohttp.ClientTimeout(),
-            trust_env=False,  # it would send the logins in .netrc
-        )
-        _shared[loop] = _Shared(session, getproxies())
-    shared = _shared[loop]
-    shared.users += 1
-    try:
-        yield shared
-    finally:
-        shared.users -= 1
-        if not shared.users:
-            await _shared.pop(loop).session.close()
-
-
 def proxy_for(url: str, system: Mapping[str, str], env: Mapping[str, str]) -> str | None:
     """The proxy for a URL, with the suite's variables laid over the system's settings."""
     import urllib.request
@@ -183,9 +145,9 @@ async def send(
         if login:
             headers = {"authorization": login, **headers}
         _conceal_once(url, *headers.items())
-        async with connections() as shared:
-            proxy = proxy_for(address, shared.proxies, env)
-            reply = await _exchange(shared.session, method, address, headers, data, env, tls, proxy)
+        async with connections() as pool:
+            proxy = proxy_for(address, pool.proxies, env)
+            reply = await _exchange(pool, method, address, headers, data, env, tls, proxy)
     except aiohttp.InvalidURL:
         raise TargetError(
             f"the URL is not valid: {_without_queries(url.partition('?')[0])}"
@@ -206,7 +168,7 @@ async def send(
 
 
 async def _exchange(
-    session: ClientSession,
+    pool: Pool,
     method: str,
     url: str,
     headers: Mapping[str, str],
@@ -220,7 +182,7 @@ async def _exchange(
     server_name = tls.server_name if tls and first.scheme == "https" else None
     started = perf_counter()
     for hop in range(MAX_REDIRECTS):
-        async with session.request(
+        async with await pool.request(
             method,
             url,
             headers=headers,

@@ -17,10 +17,11 @@ from agentv_core import (
 )
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.graders.scripts.verdicts import read_verdict
+from agentv_plugins.toolkit.connections import connections
 from agentv_plugins.toolkit.data.error_objects import has_error
 from agentv_plugins.toolkit.data.values import strict_json
 from agentv_plugins.toolkit.scripting.errors import timed_out
-from agentv_plugins.toolkit.web import connections, send
+from agentv_plugins.toolkit.web import send
 
 TIME_LIMIT = 30
 

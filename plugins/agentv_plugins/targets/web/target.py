@@ -34,9 +34,10 @@ from agentv_plugins.targets.web.templates import Names, names_in
 from agentv_plugins.targets.web.tls import TlsConfig
 from agentv_plugins.toolkit.call_options import CALL_KEYS
 from agentv_plugins.toolkit.certificates import Tls
+from agentv_plugins.toolkit.connections import connections
 from agentv_plugins.toolkit.scripting.inputs import config_digests
 from agentv_plugins.toolkit.scripting.script_context import context_of
-from agentv_plugins.toolkit.web import Reply, connections
+from agentv_plugins.toolkit.web import Reply
 
 _CODE = {
     "transform_request": "prompt, vars, context",
