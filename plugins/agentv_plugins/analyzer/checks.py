@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Grader, Scope, SuiteError, registry
+from agentv_plugins.toolkit.data.patterns import INLINE_FLAGS
 from agentv_plugins.toolkit.files.references import SCHEME
 
 Spec = dict[str, Any]
@@ -29,7 +30,6 @@ _NO_FOLDER = Path()
 _TAG = re.compile(r"\{[{%#]")
 _NESTED = re.compile(r"\\.|\(\?:[^()\[\]]*(?<!\\)\)")
 """Escapes and simple groups: a `|` elsewhere needs brackets around the pattern."""
-_FLAGS = re.compile(r"\(\?([imsu]+)\)")
 
 
 class Doubt(IntEnum):
@@ -85,7 +85,7 @@ def regex(shape: str, *patterns: str) -> Spec:
     flags: set[str] = set()
     bodies = []
     for pattern in patterns:
-        if found := _FLAGS.match(pattern):
+        if found := INLINE_FLAGS.match(pattern):
             flags.update(found[1])
         bodies.append(pattern[found.end() :] if found else pattern)
     body = "|".join(bodies)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 from statistics import fmean
 from typing import Unpack
 
@@ -21,6 +20,7 @@ from agentv_plugins.toolkit.comparing.changes import Pair, paired
 from agentv_plugins.toolkit.comparing.pairing import same_tests
 from agentv_plugins.toolkit.comparing.regrading import has_edited_checks
 from agentv_plugins.toolkit.comparing.run_index import Cell, RunIndex
+from agentv_plugins.toolkit.files.references import shown
 
 _SAMPLED = 100
 
@@ -73,8 +73,7 @@ def _judged(
 
 
 def _name(run: Run) -> str:
-    path = run.folder if run.path.name == "results.jsonl" else run.path
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return shown(run.folder if run.path.name == "results.jsonl" else run.path)
 
 
 def _left(side: RunIndex, cells: Sequence[Cell]) -> list[Cell]:

@@ -9,10 +9,11 @@ import click
 
 from agentv_plugins.compare.flags import grouping
 from agentv_plugins.compare.rates import PassRate, pass_rates
-from agentv_plugins.compare.tables import filled, names, share, span
+from agentv_plugins.compare.tables import names, share, span
 from agentv_plugins.toolkit.commands.flags import run_argument
 from agentv_plugins.toolkit.display.console import table, warn
 from agentv_plugins.toolkit.display.reporting import caveats, reporting_on
+from agentv_plugins.toolkit.display.wording import filled_columns
 
 
 @click.command("stats", short_help="Show a run's pass rates by group, with their uncertainty.")
@@ -31,7 +32,7 @@ def command(
         rows = [json.loads(each.to_json()) for each in rates]
         click.echo(json.dumps({"pass_rates": rows}, indent=2, ensure_ascii=False))
     else:
-        table(filled([_row(each, clustered=bool(cluster_by)) for each in rates]))
+        table(filled_columns([_row(each, clustered=bool(cluster_by)) for each in rates]))
 
 
 def _row(rate: PassRate, *, clustered: bool) -> dict[str, str]:

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import TypeVar
 
 from agentv_core import clip
 from agentv_plugins.compare.model import Comparison, Difference, Pairwise, WinRate
-from agentv_plugins.toolkit.display.wording import bounds, percent
+from agentv_plugins.toolkit.display.wording import bounds, filled_columns, percent
 
 Table = list[list[str]]
 F = TypeVar("F", Difference, WinRate)
-
-
-def filled(rows: Sequence[Mapping[str, str]]) -> Table:
-    """The table of these rows, without the columns that are empty in all of them."""
-    kept = [name for name in rows[0] if any(row[name] for row in rows)]
-    return [kept, *([row[name] for name in kept] for row in rows)]
 
 
 def names(target: str, group: str | None) -> dict[str, str]:
@@ -35,11 +29,11 @@ def span(interval: tuple[float, float] | None) -> str:
 
 
 def differences(found: Comparison) -> Table:
-    return filled([_difference(each) for each in _nested(found.differences, found.groups)])
+    return filled_columns([_difference(each) for each in _nested(found.differences, found.groups)])
 
 
 def win_rates(found: Pairwise) -> Table:
-    return filled([_win_rate(each) for each in _nested(found.win_rates, found.groups)])
+    return filled_columns([_win_rate(each) for each in _nested(found.win_rates, found.groups)])
 
 
 def _nested(wholes: list[F], groups: list[F]) -> Iterator[F]:

@@ -102,9 +102,7 @@ def started(run: Run) -> datetime:
 
 def print_runs(found: Sequence[Run]) -> None:
     """A table, without the columns that no run has anything in."""
-    rows = [_cells(run) for run in found]
-    names = [name for name in rows[0] if any(row[name] for row in rows)]
-    table([names, *([row[name] for name in names] for row in rows)])
+    table(wording.filled_columns([_cells(run) for run in found]))
 
 
 def _cells(run: Run) -> dict[str, str]:

@@ -10,7 +10,7 @@ from agentv_core import Keys, SuiteError
 from agentv_plugins.targets.models import vendors
 from agentv_plugins.targets.models.ids import Route
 from agentv_plugins.targets.models.protocols import NAMES, Delivery, Json, merge, takes
-from agentv_plugins.targets.models.settings import IN_BODY, SENT
+from agentv_plugins.targets.models.settings import CLOUD, IN_BODY, SENT
 
 _GEMINI_CONFIG = {
     "response_schema": "responseSchema",
@@ -19,7 +19,6 @@ _GEMINI_CONFIG = {
     "thinking_config": "thinkingConfig",
     "media_resolution": "mediaResolution",
 }
-_CLOUD = ("region", "project_id", "profile", "access_key_id", "secret_access_key", "session_token")
 
 
 def delivery(route: Route, options: Mapping[str, Any], label: str) -> Delivery:
@@ -47,7 +46,7 @@ def delivery(route: Route, options: Mapping[str, Any], label: str) -> Delivery:
                 raise _lacking(route, name)
             fields[name] = given[name]
     used = [setting for setting, *_ in vendors.cloud_arguments(route.vendor).values()]
-    if unused := [name for name in _CLOUD if name in given and name not in used]:
+    if unused := [name for name in CLOUD if name in given and name not in used]:
         raise SuiteError(f"`{unused[0]}` means nothing to this vendor; remove it")
     merge(fields, given.get("passthrough", {}))
     return Delivery(label, settings, fields)

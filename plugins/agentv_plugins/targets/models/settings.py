@@ -45,13 +45,14 @@ IN_BODY = {
 }
 """Settings that are sent as written, and the protocols that have them."""
 
+CLOUD = ("region", "project_id", "profile", "access_key_id", "secret_access_key", "session_token")
 _OWN = (
     *("api_base_url", "api_host", "api_key", "api_key_envar", "api_key_required", "api_format"),
     *("model", "headers", "passthrough", "system", "reasoning", "thinking_budget"),
     *("response_schema", "response_json_schema", "response_mime_type", "media_resolution"),
     *("thinking_config", "tool_config", "is_reasoning_model"),
     *("api_version", "organization", "azure_ad_token"),
-    *("region", "project_id", "profile", "access_key_id", "secret_access_key", "session_token"),
+    *CLOUD,
 )
 _WITHOUT_EFFECT = ("stream", "omit_defaults", "base_path")
 """They change nothing in the answer: replies are read whole, and no default is ever sent."""

@@ -201,7 +201,7 @@ def auth_schema() -> dict[str, Any]:
 def read_auth(given: Any, target: Target) -> Auth:
     if not isinstance(given, dict) or "type" not in given:
         raise SuiteError(f"must be a mapping with a `type`: {', '.join(_KINDS)}")
-    if (kind := _KINDS.get(Keys.snake(str(given["type"])).replace("-", "_"))) is None:
+    if (kind := _KINDS.get(Keys.snake(given["type"]))) is None:
         raise SuiteError(Keys.unknown("type", str(given["type"]), _KINDS), "type")
     auth = kind.read(given)
     auth.prepare(target)

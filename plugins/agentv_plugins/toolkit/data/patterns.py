@@ -13,7 +13,7 @@ from agentv_core import NoVerdictError, SuiteError
 TIME_LIMIT = 2
 """Seconds of processor time for one search."""
 
-_INLINE_FLAGS = re.compile(r"\(\?([imsu]+)\)")
+INLINE_FLAGS = re.compile(r"\(\?([imsu]+)\)")
 _SOURCE = """
 ((source, flags) => {
   const pattern = new RegExp(JSON.parse(source), flags);
@@ -44,7 +44,7 @@ class _Engine(threading.local):
         if len(self.compiled) >= _MOST_COMPILED:
             self.compiled.clear()
         key = (pattern, flags)
-        if inline := _INLINE_FLAGS.match(pattern):
+        if inline := INLINE_FLAGS.match(pattern):
             pattern, flags = pattern[inline.end() :], "".join(sorted(set(flags + inline[1])))
         self.compiled[key] = function = self._compile(quoted(pattern), flags)
         return function

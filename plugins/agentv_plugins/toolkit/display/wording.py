@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from agentv_core import (
     AgentVError,
@@ -182,3 +182,9 @@ def case_name(row: EvaluationResult) -> str:
     """The test's id, and which repeat this is if there are several."""
     repeated = row.repeat or (row.repeats or 1) > 1
     return f"{row.test_id} (repeat {row.repeat + 1})" if repeated else row.test_id
+
+
+def filled_columns(rows: Sequence[Mapping[str, str]]) -> list[list[str]]:
+    """A heading and these rows as a table, without the columns that are empty in all of them."""
+    kept = [name for name in rows[0] if any(row[name] for row in rows)]
+    return [kept, *([row[name] for name in kept] for row in rows)]

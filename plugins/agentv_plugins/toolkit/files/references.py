@@ -156,6 +156,15 @@ def version(path: Path) -> tuple[int, ...]:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
+def stamp(path: str | Path) -> tuple[int, int] | None:
+    """Changes when a file's size or time of modification does. `None` if it is not there."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
 def check_size(path: Path) -> None:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SuiteError(

@@ -18,7 +18,7 @@ def votes(check: SubScore) -> list[SubScore]:
     if check.aggregation == "majority" and any(
         each.type == check.type and each.asked_judge for each in members
     ):
-        return [each for each in members if not each.skipped]
+        return members
     return [check] if check.asked_judge else []
 
 

@@ -12,8 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from agentv_core import digest, track_file
-from agentv_plugins.toolkit.files.references import JAVASCRIPT, PYTHON, TYPESCRIPT
-from agentv_plugins.toolkit.scripting.errors import stamp
+from agentv_plugins.toolkit.files.references import JAVASCRIPT, PYTHON, TYPESCRIPT, stamp
 
 MAX_FILES = 500
 MAX_SCRIPT = 2**20

@@ -1,11 +1,9 @@
-"""What the Python and JavaScript runners share: their errors, and noticing an edit."""
+"""What the Python and JavaScript runners share: their calls, replies and errors."""
 
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentv_core import NoVerdictError, redact, to_json
@@ -50,12 +48,3 @@ def timed_out(seconds: float) -> NoVerdictError:
     return NoVerdictError(
         f"timed out after {seconds:g} s; --timeout gives targets and checks longer"
     )
-
-
-def stamp(path: str | Path) -> tuple[int, int] | None:
-    """Changes when a file is edited."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentv_core import SuiteError
-from agentv_plugins.toolkit.files.references import TYPESCRIPT, read_text, shown
-from agentv_plugins.toolkit.scripting.errors import stamp
+from agentv_plugins.toolkit.files.references import TYPESCRIPT, read_text, shown, stamp
 from agentv_plugins.toolkit.scripting.es_modules import as_function_body
 from agentv_plugins.toolkit.scripting.javascript import syntax_error
 from agentv_plugins.toolkit.scripting.node_needs import Need, need_of, strongest

@@ -18,7 +18,8 @@ from time import monotonic, time_ns
 from typing import Any
 
 from agentv_core import NoVerdictError, track_file
-from agentv_plugins.toolkit.scripting.errors import stamp, timed_out
+from agentv_plugins.toolkit.files.references import stamp
+from agentv_plugins.toolkit.scripting.errors import timed_out
 from agentv_plugins.toolkit.scripting.host_process import HostProcess, Program
 from agentv_plugins.toolkit.scripting.python_modules import rested_on
 

@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from agentv_core import track_file
-from agentv_plugins.toolkit.scripting.errors import stamp
+from agentv_plugins.toolkit.files.references import stamp
 
 _INSTALLED = re.compile(r"(.*[/\\](?:site|dist)-packages)[/\\]([^/\\]+)")
 _STDLIB = os.path.dirname(os.__file__)

@@ -17,8 +17,9 @@ from agentv_plugins.toolkit.files.references import (
     Reference,
     reading,
     shown,
+    stamp,
 )
-from agentv_plugins.toolkit.scripting.errors import ScriptError, stamp
+from agentv_plugins.toolkit.scripting.errors import ScriptError
 from agentv_plugins.toolkit.scripting.javascript import TIME_LIMIT as JAVASCRIPT_TIME_LIMIT
 from agentv_plugins.toolkit.scripting.javascript_files import (
     call_javascript,
