@@ -26,7 +26,8 @@ SORTS = words(
 ).union(TEXTS, HEADINGS)
 """What a literal can be. Any other noun, as in "the `eval` risk", is a demand of its own."""
 _HEDGES = words(
-    "example sample similar equivalent related analogous comparable missing unused optional"
+    """example sample similar equivalent related analogous comparable missing unused optional
+    empty non-empty nonempty non-null non-zero blank unique populated numeric"""
 )
 _OPENING = re.compile(r"(?:both|either|(?:at least 1|1|any|all) of(?: these| the following)?):? ")
 BETWEEN = re.compile(r",? (?:and|or|nor) |, ")

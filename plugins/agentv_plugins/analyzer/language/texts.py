@@ -9,6 +9,7 @@ from dataclasses import replace
 from agentv_plugins.analyzer.checks import Doubt, Reading, Spec, escape, is_inert, regex
 from agentv_plugins.analyzer.language.literals import CALL, Literal, Masked
 from agentv_plugins.analyzer.language.phrases import HEADINGS, TEXTS, Phrase, read_phrase
+from agentv_plugins.analyzer.language.vocabulary import words
 
 _LIST = r"(?P<list>.+?)"
 _ANY_CASE = (
@@ -40,6 +41,8 @@ _IS = re.compile(
 )
 _TITLE = r"(?im)^(?:#+ .*\b@|[*\d. \t]*@[* \t]*(?:$|:))"
 """A heading that holds a text, or a line that opens with it as a label."""
+_KEYS = words("field~ key~ attribute~")
+_JOINT = re.compile("[ -]|(?<=[a-z])(?=[A-Z])")
 _SHORT = 4
 _IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
 """A short word, a file's ending or a flag."""
@@ -125,6 +128,11 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         doubt = Doubt.MUCH if "name" in kinds else max(least, Doubt.SOME)
         checks = _by_pattern(titles, choice=choice)
         return [] if "slot" in kinds else [Reading(checks, "pattern", doubt)]
+    if phrase.sorts & _KEYS and not mentions and all(each.text.isalpha() for each in literals):
+        keys = [
+            rf"""\b{each.text}["']?\s*[:=]""" for each in literals
+        ]  # not the word in a sentence
+        return [Reading(_by_pattern(keys, choice=choice), "pattern", max(least, Doubt.SOME))]
     is_a_class = "capitals" in kinds and (negated or not mentions)
     is_a_claim = verb.startswith("say") and any(" " in each.text for each in literals)
     if not is_text and (is_a_class or is_a_claim or ("name" in kinds and not mentions)):
@@ -135,15 +143,17 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         doubt = Doubt.MUCH
     else:
         doubt = max(least, Doubt.SOME)
-    if mentions and not negated and all(" " in x.text and _is_words(x.text) for x in literals):
-        # A name of several words is still mentioned when it is hyphenated, or a part is bold.
-        loose = ["(?i)" + r"\W+".join(re.split("[ -]", each.text)) for each in literals]
-        return [Reading(_by_pattern(loose, choice=choice), "substring", max(least, Doubt.SOME))]
+    if mentions and not negated and all(map(_is_compound, literals)):
+        # Such a name is still mentioned when it is joined, hyphenated, singular or partly bold.
+        loose = [re.sub("(?<=[a-z]{3}[^s])s$", "", _JOINT.sub(r"\\W*", x.text)) for x in literals]
+        checks = _by_pattern([f"(?i){each}" for each in loose], choice=choice)
+        return [Reading(checks, "substring", max(least, Doubt.SOME))]
     if doubt:  # `run()` names a function, whatever its arguments
         end = "(" * (not mentions)
         named = [x._replace(text=re.sub(r"\b\(\)$", end, x.text)) for x in literals]
         phrase = replace(phrase, literals=named)
-    whole = "link" in phrase.sorts or (negated and any(each.text.isalpha() for each in literals))
+    is_word = any(each.text.replace(" ", "").isalpha() for each in literals)
+    whole = "link" in phrase.sorts or (negated and is_word)
     ways = _found(phrase, whole=whole, any_case=bool(parts["folded"]), mentioned=mentions)
     return [Reading(checks, "substring", doubt) for checks in ways]
 
@@ -154,6 +164,13 @@ def _is_prose(literal: Literal) -> bool:
     if literal.kind == "name" and len(text) < _SHORT:  # Go is not go
         return False
     return not text.isupper() and not re.search(r"[_=(/`<]|\w\.\w|[a-z][A-Z]", text)
+
+
+def _is_compound(literal: Literal) -> bool:
+    """Whether it is a name of several words, as `Read Replicas` or an unquoted `WebSockets` is."""
+    text = literal.text
+    is_joined = not literal.quote and re.fullmatch("(?:[A-Z][a-z]+){2,}", text)
+    return bool(is_joined) or (" " in text and _is_words(text))
 
 
 def _is_words(text: str) -> bool:
