@@ -102,3 +102,9 @@ def plug():
     yield registry.register
     for plugin in list(registry.local):
         registry.unregister(plugin)
+
+
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)

@@ -1,15 +1,14 @@
 """Models, web services and webhooks keep their connections, and name a proxy that fails them."""
 
 import json
-import os
 import socket
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from agentv_core import evaluate
+from support.scripts import serving
 
 REPLY = {
     "choices": [{"finish_reason": "stop", "message": {"role": "assistant", "content": "Oslo"}}],
@@ -17,10 +16,7 @@ REPLY = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _no_proxies(monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
+pytestmark = pytest.mark.usefixtures("no_proxies")
 
 
 @contextmanager
@@ -51,12 +47,8 @@ def listening(status=200, answers=None):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}", ports
-        finally:
-            server.shutdown()
+    with serving(Handler) as address:
+        yield address, ports
 
 
 @pytest.fixture

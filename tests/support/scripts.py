@@ -49,6 +49,17 @@ def has_ended(pid_file):
 
 
 @contextmanager
+def serving(handler):
+    """The host and port of a loopback server, which stops at the end of the block."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
 def service(answer):
     """A loopback server. `answer(request)` gives the status, the body and any headers."""
     seen = []
@@ -70,9 +81,5 @@ def service(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", seen
-        finally:
-            server.shutdown()
+    with serving(Handler) as address:
+        yield f"http://{address}", seen

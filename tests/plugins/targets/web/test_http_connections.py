@@ -1,6 +1,5 @@
 """Proxies, logins and certificates."""
 
-import os
 import shutil
 import socket
 import ssl
@@ -14,11 +13,7 @@ import pytest
 from agentv_core import Scope
 from support.scripts import check, rows, service
 
-
-@pytest.fixture(autouse=True)
-def _no_proxies(monkeypatch):
-    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
+pytestmark = pytest.mark.usefixtures("no_proxies")
 
 
 def basic(login):
