@@ -55,6 +55,8 @@ class Evaluation:
         """Why the run lacks cases even once all that are planned have run."""
         self.outdated: set[str] = set()
         """Targets' labels, or `""` for the checks, whose results a resumed run must not keep."""
+        self.selects_all = False
+        """The run has only what `select` keeps, so resuming runs no case that it leaves out."""
         self.amend: Callable[[Run], Run] = lambda run: run
         """Gives the run as it is to be exported and returned."""
         self.resumes = any(options.get(k) for k in ("resume", "retry_errors", "retry_failures"))
@@ -124,7 +126,9 @@ class Evaluation:
         if not self.resumes:
             return None
         everything = cases(self.suites, self.options)
-        return Resumption(self.folder, everything, self.options, keep, self.outdated)
+        return Resumption(
+            self.folder, everything, self.options, keep, self.outdated, selects_all=self.selects_all
+        )
 
     def _left(self, earlier: Resumption | None) -> Iterator[list[Case]]:
         everything = cases(self.suites, self.options)

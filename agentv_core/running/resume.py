@@ -115,6 +115,8 @@ class Resumption:
         options: RunOptions,
         keep: Keep,
         outdated: set[str],
+        *,
+        selects_all: bool,
     ) -> None:
         """`keep` is given each row that stands."""
         self._folder, self._keep = folder, keep
@@ -159,6 +161,8 @@ class Resumption:
         for offset, row in _rows(folder / RESULTS):
             self._sift(row, offset)
         self._sift_groups()
+        if selects_all:
+            self._set_aside.clear()
         for places, wanted in unselected:  # the run had these, and a filter must not lose them
             wanted.selected += not self._set_aside.isdisjoint(places)
         self.kept = self._kept.total()

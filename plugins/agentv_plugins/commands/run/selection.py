@@ -130,10 +130,15 @@ def from_flags(flags: dict[str, Any], suites: Sequence[Suite]) -> Select | None:
         tests.append(_by_position(range(first)))
     if (size := flags.pop("sample")) is not None:
         others = list(tests)
-        keys = (case.test_key for case in _cases(suites) if all(test(case) for test in others))
+        keys = (_lot(case) for case in _cases(suites) if all(test(case) for test in others))
         drawn = cache(lambda: set(nsmallest(size, set(keys))))
-        tests.append(lambda case: case.test_key in drawn())
+        tests.append(lambda case: _lot(case) in drawn())
     return (lambda case: all(test(case) for test in tests)) if tests else None
+
+
+def _lot(case: Case) -> tuple[str, str]:
+    """A test's place in the draw. Its checks only break ties, so editing them draws no others."""
+    return digest(case.test.id or to_json(case.test.vars)), case.test_key
 
 
 def _once(check: Callable[[], None]) -> Select:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
+from agentv_core import open_run
 from support.model_server import ModelServer
 from support.places import AGENTV, EXAMPLES
 
@@ -329,3 +330,24 @@ def test_mistakes_and_warnings_cannot_steer_the_terminal(agentv, suite, case):
         assert done.stderr.startswith(start)
         assert r"\x1b]0;title\x07" in done.stderr
         assert "\x1b" not in done.text
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_sample_outlasts_an_edit_to_the_checks(agentv, write, named):
+    def sampled(word):
+        tests = [{"vars": {"n": n}} | ({"id": f"t{n}"} if named else {}) for n in range(40)]
+        suite = {"prompts": ["{{ n }}"], "providers": ["echo"], "tests": tests}
+        suite["defaultTest"] = {"assert": [{"type": "contains", "value": word}]}
+        agentv("eval", write("promptfooconfig.yaml", json.dumps(suite)), "--filter-sample", 4)
+        return sorted(row.output for row in open_run())
+
+    assert len(first := sampled("a")) == 4
+    assert sampled("b") == first
+
+
+def test_a_retry_runs_no_target_that_the_run_left_out(agentv, suite, case):
+    providers = [{"id": "echo", "label": name} for name in ("cheap", "dear")]
+    suite(case("a", "no"), providers=providers)
+    agentv("eval", "--filter-providers", "cheap")
+    agentv("eval", "--retry-failures")
+    assert [row.target for row in open_run()] == ["cheap"]

@@ -295,11 +295,11 @@ def test_adding_a_file_to_a_folder_that_the_target_reads(suite, case, write):
     assert outputs(next(rounds)) == ["old, and new"]
 
 
-@pytest.mark.parametrize("edit", [{"word": "no"}, {"label": "reworded"}])
+@pytest.mark.parametrize("edit", [{"word": "no"}, {"label": "reworded"}, {"cheap": "thrifty"}])
 def test_a_save_runs_no_target_or_prompt_that_a_filter_left_out(write, edit):
-    def save(word="yes", label="short"):
+    def save(word="yes", label="short", cheap="cheap"):
         suite = {
-            "providers": [{"id": "echo", "label": name} for name in ("cheap", "dear")],
+            "providers": [{"id": "echo", "label": name} for name in (cheap, "dear")],
             "prompts": [{"raw": "yes", "label": label}],
             "tests": [{"id": "a", "assert": [{"type": "contains", "value": word}]}],
         }
@@ -308,8 +308,8 @@ def test_a_save_runs_no_target_or_prompt_that_a_filter_left_out(write, edit):
         write("promptfooconfig.yaml", json.dumps(suite))
 
     save()
-    rounds = watch(select=lambda case: case.target.label == "cheap" and case.prompt.label != "long")
+    rounds = watch(select=lambda case: case.target.label != "dear" and case.prompt.label != "long")
     next(rounds)
     save(**edit)
     columns = [(row.target, row.prompt_label) for row in next(rounds).run]
-    assert columns == [("cheap", edit.get("label", "short"))]
+    assert columns == [(edit.get("cheap", "cheap"), edit.get("label", "short"))]

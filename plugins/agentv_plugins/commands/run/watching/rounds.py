@@ -101,6 +101,7 @@ class Watch:
         return done
 
     def _plan(self, suites: Sequence[Suite], options: RunOptions) -> Evaluation:
+        is_own_run = not any(map(options.get, ("resume", "retry_errors", "retry_failures")))
         if latest := self._latest:
             is_same = {suite.name for suite in suites} >= {suite.name for suite in latest.suites}
             options = {
@@ -111,7 +112,7 @@ class Watch:
                 "retry_failures": False,
             }
         evaluation = Evaluation(suites, options)
-        evaluation.outdated = set(self._outdated)
+        evaluation.outdated, evaluation.selects_all = set(self._outdated), is_own_run
         for target in _own(evaluation):  # the cache knows nothing of what their code imports
             target.caches = False, False
         return evaluation
