@@ -14,7 +14,7 @@ from typing import Any
 from agentv_core import AgentVError, Case, EvaluationResult, Executor, Work, explain, registry
 from agentv_plugins.executors.dask import worker
 
-BATCH_SECONDS = 0.05
+BATCH_SECONDS = 0.2
 """A batch holds about this much of the run's progress, so a slow case is saved by itself."""
 LARGEST_BATCH = 500
 LARGEST_BATCH_BYTES = 4_000_000
@@ -126,7 +126,8 @@ class _Dispatch:
         """Keep every worker's lanes full, with a batch waiting. Returns whether any is out."""
         while True:
             address = min(self.load, key=self.load.__getitem__)
-            if self.load[address] >= self.job.lanes + 2 * self.size:
+            # A batch waits for its slowest case, so about half of those that are out have ended.
+            if self.load[address] >= self.job.lanes * min(self.size, 2) + 2 * self.size:
                 return True
             groups: list[list[Case]] = []
             while len(groups) < self.size and (group := self.work.take()):
@@ -165,7 +166,7 @@ class _Dispatch:
             self.work.finish(EvaluationResult.model_validate_json(line))
         since, rows, size = self._window
         rows, size = rows + count, size + sum(map(len, lines))
-        if (elapsed := monotonic() - since) > 2 * BATCH_SECONDS:
+        if (elapsed := monotonic() - since) > BATCH_SECONDS / 2:
             by_time = max(rows / elapsed * BATCH_SECONDS, 1)
             self.size = int(max(1, min(by_time, LARGEST_BATCH, LARGEST_BATCH_BYTES * rows / size)))
             since, rows, size = monotonic(), 0, 0
