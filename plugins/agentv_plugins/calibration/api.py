@@ -15,6 +15,7 @@ from agentv_plugins.calibration.observations import (
     by_check,
     by_judge,
     of_checks,
+    rests_on_judges,
 )
 from agentv_plugins.calibration.report import BAR, FEWEST_LABELS, Calibration, Disagreement
 from agentv_plugins.calibration.trials import find_judges, trial
@@ -85,13 +86,15 @@ async def acalibrate(
     own = [as_labelled(each) for each in matches.labelled]
     checked = of_checks(matches.labelled)
     overall = Agreement.of(own, bar)
+    has_judge = any(is_judged(node) for each in own for node in each.row.subscores)
+    judged = Agreement.of([*filter(rests_on_judges, own)], bar) if has_judge else None
     groups = by_check(checked)
     checks = [of_check(group, bar) for group in groups]
     scored = {
         name: of_judge(name, found, bar)
         for name, found in by_judge(matches.labelled, checked).items()
     }
-    problems, obstacles = matches.problems, list(_obstacles(run, overall, min_kappa))
+    problems, obstacles = matches.problems, list(_obstacles(run, overall, judged, min_kappa))
 
     changes: list[Change] = []
     if earlier:
@@ -116,6 +119,7 @@ async def acalibrate(
 
     return Calibration(
         overall=overall,
+        judged=judged,
         checks=checks,
         judges=list(scored.values()),
         corrected=corrections(run, matches),
@@ -156,7 +160,9 @@ def _changes(
     return [each for each in found if each]
 
 
-def _obstacles(run: Run, overall: Agreement, min_kappa: float | None) -> Iterator[str]:
+def _obstacles(
+    run: Run, overall: Agreement, judged: Agreement | None, min_kappa: float | None
+) -> Iterator[str]:
     if not overall.labelled:
         yield (
             f"No label could be set against a verdict in {shown(run.path)}. If the labels are "
@@ -174,6 +180,11 @@ def _obstacles(run: Run, overall: Agreement, min_kappa: float | None) -> Iterato
         yield f"The gate needs {FEWEST_LABELS} labels, and has {overall.labelled}."
     elif overall.tpr is None or overall.tnr is None:
         yield "The gate needs labels of both pass and fail."
+    elif judged and (judged.labelled < FEWEST_LABELS or None in (judged.tpr, judged.tnr)):
+        yield (
+            f"The gate needs {FEWEST_LABELS} labels, of both pass and fail, on verdicts that a "
+            "judge gave. Label more of the cases that pass their plain checks."
+        )
 
 
 def _notes(run: Run, matches: Matches) -> Iterator[str]:

@@ -113,10 +113,19 @@ def _ballots(each: Observation) -> Iterator[tuple[str, Observation]]:
             yield judge, Observation(each.source, each.check, verdict, reason)
 
 
-def _sole_judge(row: EvaluationResult) -> str | None:
-    """The judge on which the case's verdict rests, if there is one and no plain check fails it."""
+def rests_on_judges(each: Observation) -> bool:
+    """Whether judges gave the verdict, rather than a plain check."""
+    return is_judged(each.check) if each.check else bool(_deciding_judges(each.row))
+
+
+def _deciding_judges(row: EvaluationResult) -> set[str]:
+    """The judges on which the case's verdict rests. There are none if a plain check fails it."""
     counted = [node for node in row.subscores if node.weight]
     if not all(node.satisfied or is_judged(node) for node in counted):
-        return None
-    judges = {node.judge or UNNAMED for top in counted for node in top.walk() if node.asked_judge}
+        return set()
+    return {node.judge or UNNAMED for top in counted for node in top.walk() if node.asked_judge}
+
+
+def _sole_judge(row: EvaluationResult) -> str | None:
+    judges = _deciding_judges(row)
     return judges.pop() if len(judges) == 1 else None

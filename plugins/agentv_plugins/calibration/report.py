@@ -57,6 +57,8 @@ class Calibration(Record):
 
     overall: Agreement
     """Every label against the verdict on what it is for: a case, or a check."""
+    judged: Agreement | None
+    """The same without the verdicts that plain checks gave. `None` if no case has a judge."""
     checks: list[CheckAgreement]
     judges: list[JudgeAgreement]
     corrected: list[Correction]
@@ -79,6 +81,10 @@ class Calibration(Record):
     def shortfalls(self) -> list[str]:
         """A sentence for the run, and for each of its checks, if its kappa is below the gate."""
         parts = [("The overall kappa", self.overall)]
+        if self.judged and self.judged.confusion not in [
+            each.confusion for each in (self.overall, *self.checks)
+        ]:
+            parts.append(("The kappa of the judges' own verdicts", self.judged))
         parts += [(f"The kappa of {clip(each.title, 60)}", each) for each in self.checks]
         return [
             f"{name} is {part.kappa:.3f} on {counted(part.labelled, 'label')}, "

@@ -88,6 +88,18 @@ def test_a_good_overall_kappa_does_not_speak_for_a_judge_that_passes_all(agentv,
     assert said in alone
 
 
+@pytest.mark.parametrize(("wrong", "code"), [(0, 3), (4, 1)])
+def test_plain_checks_do_not_open_the_gate_for_a_judge_that_passes_all(wrong, code):
+    """Each test has a rubric of its own, so no check has enough labels to be gated alone."""
+    rows = [
+        row(f"t{n}", "x", judged(f"Right {n}", True), SubScore(name="plain", value=n % 2))
+        for n in range(80)
+    ]
+    labels = labels_for([n % 2 and n > 2 * wrong for n in range(80)])
+    found = calibrate(save(rows), labels, min_kappa=0.6)
+    assert (found.overall.kappa > 0.8, found.judged.labelled, found.exit_code) == (True, 40, code)
+
+
 def test_labels_for_another_run_name_the_run_that_was_read():
     found = calibrate(run_of([True]), [{"test_id": "other", "label": "pass"}])
     assert found.exit_code == 3
