@@ -191,6 +191,7 @@ def run(scratch):
         measure([AGENTV, "eval", "--run-dir", "run"], folders[size], rounds=1)
     for command in (
         "validate",
+        "eval",
         "transpile promptfooconfig.yaml",
         "regrade run",
         "eval --run-dir run --resume",

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from time import perf_counter, time
+from time import perf_counter
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 from agentv_core import Response, TargetError, clip, conceal, explain, redact
 from agentv_plugins.toolkit.certificates import Tls, ssl_context, untrusted
 from agentv_plugins.toolkit.connections import Pool, connections
+from agentv_plugins.toolkit.retry_after import retry_after
 from agentv_plugins.toolkit.unreachable import turned_away, unreachable
 
 if TYPE_CHECKING:
@@ -74,19 +73,6 @@ class Reply:
 def _without_queries(text: str) -> str:
     """Text without the logins and the queries of the URLs in it, since either may hold a key."""
     return _LOGIN_OR_QUERY.sub("", text)
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a reply's headers ask us to wait."""
-    from email.utils import parsedate_to_datetime
-
-    for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(ValueError):
-            if math.isfinite(seconds := float(headers.get(name, "")) / scale):
-                return max(0, seconds)
-    with suppress(ValueError):
-        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time())
-    return None
 
 
 def proxy_for(url: str, system: Mapping[str, str], env: Mapping[str, str]) -> str | None:

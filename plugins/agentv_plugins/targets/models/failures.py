@@ -8,8 +8,8 @@ from agentv_core import TargetError, clip, redact
 from agentv_plugins.targets.models.replies import dig, unread
 from agentv_plugins.targets.models.wire import Exchange
 from agentv_plugins.toolkit.certificates import untrusted
+from agentv_plugins.toolkit.retry_after import retry_after
 from agentv_plugins.toolkit.unreachable import causes, turned_away, unreachable
-from agentv_plugins.toolkit.web import retry_after
 
 _NOISE = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?: \w+Error)?(?::| -) ?)+")
 _PERMANENT = re.compile(

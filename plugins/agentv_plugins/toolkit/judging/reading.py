@@ -182,7 +182,7 @@ def _scan(text: str, keys: Collection[str]) -> list[_Written]:
     tail = prose + text[start:]
     if not verdicts and not broken_after:
         raise ValueError("it holds no JSON verdict")
-    stray_key = re.search(rf"""(?i)["'](?:{"|".join(keys)})["']\s*:""", tail)
+    stray_key = tail and re.search(rf"""(?i)["'](?:{"|".join(keys)})["']\s*:""", tail)
     if broken_after or stray_key or (adrift and not _CLOSING_ONLY.fullmatch(tail)):
         raise ValueError("its JSON is cut off or malformed")
     verdicts[-1].after = tail
@@ -222,5 +222,7 @@ def _is_copied(found: Mapping[str, Any], source: str, fields: str) -> bool:
 
 
 def _differ(one: Mapping[str, Any], other: Mapping[str, Any], keys: Collection[str]) -> bool:
+    if one is other:
+        return False
     shared = [key for key in keys if key in one and key in other]
-    return one is not other and (not shared or any(one[key] != other[key] for key in shared))
+    return not shared or any(one[key] != other[key] for key in shared)

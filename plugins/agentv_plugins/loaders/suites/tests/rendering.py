@@ -18,6 +18,8 @@ from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.undefined_names import PromptNames, Usage
 from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, NAME_THE_COLUMNS, listed
 
+_SHAPE_THE_PROMPT = frozenset(("prefix", "suffix", *MODEL_OPTIONS))
+
 
 @dataclass(eq=False, repr=False)
 class Questions:
@@ -64,7 +66,7 @@ class Questions:
             if files:
                 attached = build_prompt([], files, document.base_dir).files
                 prompts = [replace(each, files=[*attached, *each.files]) for each in prompts]
-        if not layers.options:
+        if _SHAPE_THE_PROMPT.isdisjoint(layers.options):
             return prompts
         ends = [to_text(layers.options.get(end, "")) for end in ("prefix", "suffix")]
         before, after = map(to_text, self._filled("options", ends, layers, variables))
