@@ -123,7 +123,7 @@ def test_none_wins_while_a_rivals_score_is_unknown():
         ("a", BEST, "two outputs"),
         ("ab", {"type": "max-score"}, "another check"),
         ("ab", {"type": "max-score", "value": {"weights": {"contians": 1}}}, "contains"),
-        ("ab", {**BEST, "value": "Is {{ output }} good"}, "one output"),
+        ("ab", {**BEST, "value": "Is {{ output }} good"}, "compares several outputs"),
         ("ab", {**BEST, "rubricPrompt": "{{ output }}"}, "outputs"),
     ],
 )
