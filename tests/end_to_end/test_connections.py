@@ -44,9 +44,6 @@ def listening(status=200, answers=None):
 
         do_POST = do_CONNECT = answer  # noqa: N815
 
-        def log_message(self, *_):
-            pass
-
     with serving(Handler) as address:
         yield address, ports
 

@@ -51,7 +51,12 @@ def has_ended(pid_file):
 @contextmanager
 def serving(handler):
     """The host and port of a loopback server, which stops at the end of the block."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+
+    class Quiet(handler):
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Quiet) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"127.0.0.1:{server.server_port}"
@@ -77,9 +82,6 @@ def service(answer):
             self.wfile.write(data)
 
         do_GET = do_POST = handle_any  # noqa: N815
-
-        def log_message(self, *_):
-            pass
 
     with serving(Handler) as address:
         yield f"http://{address}", seen

@@ -129,7 +129,7 @@ class MatchedSuites:
         if (offset := self._stored.find(case)) is None:
             return NoVerdictError(_CHANGED)
         row = self._stored.run.row_at(offset, whole=False)
-        if row.masked or row.error or case.test.follow:  # only these need their old verdicts
+        if row.masked or row.error:  # only these need their old verdicts
             row = self._stored.run.row_at(offset)
         case.repeats = row.repeats or case.repeats
         if case.test.output is not None:  # the test's own output, which may have been edited

@@ -34,7 +34,7 @@ def unbilled(row: EvaluationResult) -> EvaluationResult:
 
 
 def stored_reply(row: EvaluationResult) -> StoredReply:
-    fields = {**vars((unbilled(row) if row.calls else row).response()), "cached": True}
+    fields = {**vars(unbilled(row).response()), "cached": True}
     if row.turns:
         said = [each.text for each in row.transcript or () if "turn" in (each.model_extra or ())]
         fields["turns"] = [
