@@ -19,6 +19,7 @@ from agentv_plugins.calibration.observations import (
 )
 from agentv_plugins.calibration.report import BAR, FEWEST_LABELS, Calibration, Disagreement
 from agentv_plugins.calibration.trials import find_judges, trial
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.display.wording import counted
 from agentv_plugins.toolkit.files.references import shown
@@ -103,8 +104,7 @@ async def acalibrate(
             obstacles.append(
                 "No label fits both runs. To grade the same outputs anew, use `agentv regrade`."
             )
-    named = judges if isinstance(judges, (list, tuple)) else [judges]
-    for name, judge in find_judges(run, named if matches.labelled else ()).items():
+    for name, judge in find_judges(run, listed(judges) if matches.labelled else ()).items():
         again, lacks = await trial(run, matches, judge, options)
         found = by_judge(again, of_checks(again)).get(judge.label, [])
         scored[name] = of_judge(judge.label, found, bar).model_copy(update={"name": name})

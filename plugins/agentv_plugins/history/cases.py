@@ -14,6 +14,7 @@ import click
 from agentv_core import AgentVError, EvaluationResult, Keys, Run, digest, open_run, to_json
 from agentv_plugins.history.layout import Card, card, lay_out
 from agentv_plugins.toolkit.data.globs import is_like
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.display.console import say, say_wrapped
 from agentv_plugins.toolkit.display.reporting import headline, remarks, title
 from agentv_plugins.toolkit.display.wording import column, counted, outcomes
@@ -38,9 +39,7 @@ def show(
     the `statuses` on any. Long texts are cut short, unless `full` or `test_ids` is given.
     """
     run = open_run(run)
-    test_ids, targets, statuses = (
-        [given] if isinstance(given, str) else given for given in (test_ids, targets, statuses)
-    )
+    test_ids, targets, statuses = map(listed, (test_ids, targets, statuses))
     for status in set(statuses) - set(STATUSES):
         raise AgentVError(Keys.unknown("status", status, STATUSES))
     width, summary, shown = shutil.get_terminal_size((120, 24)).columns, run.summary, 0

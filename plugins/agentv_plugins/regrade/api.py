@@ -9,10 +9,7 @@ from typing import Any, Unpack
 from agentv_core import LoadOptions, Run, RunOptions, open_run, run_sync
 from agentv_plugins.regrade.planning import regrading
 from agentv_plugins.toolkit.commands.own_suites import suites_of
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, (list, tuple)) else [given] if given else []
+from agentv_plugins.toolkit.data.values import listed
 
 
 async def aregrade(
@@ -26,14 +23,16 @@ async def aregrade(
 ) -> Run:
     """The async form of `regrade`."""
     earlier = open_run(run)
-    sources = _listed(suite) or suites_of(earlier)
+    sources = listed(suite or None) or suites_of(earlier)
     if not sources and any(each.path for each in earlier.summary.suites):
         warnings.warn(
             "the suite is not at hand, so the checks stored in the run are used; "
             "name the suite to use its checks",
             stacklevel=1,
         )
-    given = LoadOptions(targets=_listed(target), judge=judge, overrides={"embedder": embedder})
+    given = LoadOptions(
+        targets=listed(target or None), judge=judge, overrides={"embedder": embedder}
+    )
     return await regrading(earlier, sources, given, options).run()
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from agentv_core import Grader, Scope, to_json
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.installed import graders_by_class
 
 _PREFACE = """\
@@ -47,7 +48,7 @@ def _kind(schema: dict[str, Any], definitions: dict[str, Any]) -> str:
     if schema.get("items"):
         return f"list of {_kind(schema['items'], definitions)}"
     kind = schema.get("type", "any")
-    return " or ".join(_WORDS.get(k) or k for k in (kind if isinstance(kind, list) else [kind]))
+    return " or ".join(_WORDS.get(k) or k for k in listed(kind))
 
 
 def _fields(cls: type[Grader], skipped: Collection[str] = ()) -> Iterator[str]:

@@ -14,6 +14,7 @@ from agentv_core import AgentVError, Case, Suite, digest, open_run, to_json, to_
 from agentv_plugins.toolkit.commands.flags import option, pairs, together
 from agentv_plugins.toolkit.data.globs import is_like
 from agentv_plugins.toolkit.data.patterns import matches
+from agentv_plugins.toolkit.data.values import listed
 
 Select = Callable[[Case], bool]
 _RUN = click.Path(path_type=Path)
@@ -164,8 +165,7 @@ def _found(pattern: str, flags: str, *texts: str) -> bool:
 
 
 def _has(case: Case, key: str, wanted: str) -> bool:
-    value = (case.test.metadata or {}).get(key)
-    values = value if isinstance(value, list) else [] if value is None else [value]
+    values = listed((case.test.metadata or {}).get(key))
     return any(is_like(to_text(item), wanted) for item in values)
 
 

@@ -26,10 +26,10 @@ from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.variables import Variables
 from agentv_plugins.loaders.suites.vocabulary import (
     ROOT,
-    listed,
     mapping,
     refuse_unsupported,
 )
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import is_reference, resolve, without_scheme
 

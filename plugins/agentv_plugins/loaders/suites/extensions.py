@@ -19,7 +19,8 @@ from agentv_plugins.loaders.suites.providers.assignment import Assignment
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.tests.builder import Builder
 from agentv_plugins.loaders.suites.tests.editing import EditableWalk, restored, spelt
-from agentv_plugins.loaders.suites.vocabulary import listed, mapping, refuse_unsupported
+from agentv_plugins.loaders.suites.vocabulary import mapping, refuse_unsupported
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.drafts import Around, takes
 from agentv_plugins.toolkit.files.references import SCHEME, Reference, is_reference
 from agentv_plugins.toolkit.scripting.functions import require_function

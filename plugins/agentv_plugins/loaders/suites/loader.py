@@ -12,7 +12,8 @@ from agentv_plugins.loaders.suites.document import Document
 from agentv_plugins.loaders.suites.providers.assignment import Assignment
 from agentv_plugins.loaders.suites.tests.builder import Builder
 from agentv_plugins.loaders.suites.tests.walk import Walk
-from agentv_plugins.loaders.suites.vocabulary import ALIASES, listed
+from agentv_plugins.loaders.suites.vocabulary import ALIASES
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.documents import parse_json, parse_yaml
 from agentv_plugins.toolkit.files.references import (
     JAVASCRIPT,

@@ -17,11 +17,10 @@ from agentv_plugins.loaders.suites.dialects.inputs import as_messages, build_pro
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import (
     PROMPT,
-    listed,
     mapping,
     refuse_unsupported,
 )
-from agentv_plugins.toolkit.data.values import is_chat, strict_json, strings_in
+from agentv_plugins.toolkit.data.values import is_chat, listed, strict_json, strings_in
 from agentv_plugins.toolkit.files.documents import parse_json, parse_yaml
 from agentv_plugins.toolkit.files.references import (
     Reference,

@@ -181,10 +181,6 @@ def mapping(given: Mapping[str, Any], key: str) -> dict[str, Any]:
     return value or {}
 
 
-def listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
-
-
 def number(given: Mapping[str, Any], key: str, low: float, high: float | None = None) -> Any:
     """The number under a key, if any. An integer `low` asks for a whole number."""
     if (value := given.get(key)) is None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from agentv_core import Keys, SuiteError, to_json
 from agentv_plugins.toolkit.call_options import CALL_KEYS
-from agentv_plugins.toolkit.data.values import strict_json
+from agentv_plugins.toolkit.data.values import listed, strict_json
 from agentv_plugins.toolkit.files.references import (
     DOCUMENTS,
     Reference,
@@ -108,9 +108,9 @@ def _checked(name: str, value: Any, base_dir: Path) -> Any:
     if name == "thinking_budget":
         return _number(value, int, price=False)
     if name in ("tools", "functions"):
-        loaded = [_loaded(item, base_dir) for item in _listed(value)]
-        tools = [tool for item in loaded for tool in _listed(item)]
-        if not all(isinstance(tool, dict) for tool in tools):
+        loaded = [_loaded(item, base_dir) for item in listed(value)]
+        tools = [tool for item in loaded for tool in listed(item)]
+        if None in loaded or not all(isinstance(tool, dict) for tool in tools):
             raise SuiteError("must be a list of tools, each a mapping of keys to values")
         return tools
     if name in ("response_format", "response_schema", "response_json_schema", "system"):
@@ -142,10 +142,6 @@ def _number(value: Any, kind: type, *, price: bool) -> float:
     raise SuiteError(f"must be {what}, not {to_json(value)}")
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _loaded(value: Any, base_dir: Path) -> Any:
     """The value with each reference to a file replaced by that file's data."""
     if isinstance(value, dict):
@@ -166,4 +162,4 @@ def _loaded(value: Any, base_dir: Path) -> Any:
         else read_text(path)
         for path in expand(without_scheme(value), base_dir)
     ]
-    return found[0] if len(found) == 1 else [item for each in found for item in _listed(each)]
+    return found[0] if len(found) == 1 else [item for each in found for item in listed(each)]

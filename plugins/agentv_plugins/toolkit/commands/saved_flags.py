@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Runner, conceal, digest
+from agentv_plugins.toolkit.data.values import listed
 
 
 def _file(folder: Path) -> Path:
@@ -29,9 +30,9 @@ def remember(folder: Path, flags: dict[str, Any]) -> None:
 
 
 def _unless_secret(value: Any) -> Any:
-    items = value if isinstance(value, (list, tuple)) else [value]
+    items = listed(value)
     pairs = [dict([item.partition("=")[::2]]) for item in items if isinstance(item, str)]
-    return value if conceal([list(items), pairs]) == [list(items), pairs] else None
+    return value if conceal([items, pairs]) == [items, pairs] else None
 
 
 def recall(folder: Path) -> dict[str, Any]:

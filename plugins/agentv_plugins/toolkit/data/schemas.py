@@ -17,6 +17,7 @@ from referencing.jsonschema import specification_with
 from agentv_core import Keys, NoVerdictError, SuiteError, clip, json_safe
 from agentv_plugins.toolkit.data.patterns import check_pattern, matches
 from agentv_plugins.toolkit.data.schema_formats import FORMATS
+from agentv_plugins.toolkit.data.values import listed
 
 Errors = Iterator[ValidationError]
 
@@ -66,7 +67,7 @@ def _multiple_of(validator: Any, unit: float, value: Any, schema: Any) -> Errors
 
 
 def _type(validator: Any, types: Any, value: Any, schema: Any) -> Errors:
-    names = [types] if isinstance(types, str) else types
+    names = listed(types)
     excused = value is None and schema.get("nullable") is True
     if not excused and not any(validator.is_type(value, name) for name in names):
         yield ValidationError(f"must be of type {' or '.join(names)}")

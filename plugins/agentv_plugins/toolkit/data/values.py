@@ -186,3 +186,8 @@ def strings_in(value: Any) -> Iterator[str]:
     elif isinstance(value, (list, dict)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)
+
+
+def listed(value: Any) -> list[Any]:
+    """What may be given as one item or as a list of them, as a list. `None` is no item."""
+    return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]

@@ -35,6 +35,7 @@ def test_other_tools_ids_and_settings(name, config, agent, model):
     [
         ("pi", {}, "needs a `model`"),
         ("codex", {"sandbox": "off"}, "config.sandbox: must be"),
+        ("codex", {"maxTurns": "lots"}, 'config.maxTurns: must be a whole number, not "lots"'),
         ("codex", {"skils": ["a"]}, "did you mean 'skills'"),
         ("codex", {"skills": ["a"]}, "has no SKILL.md"),
         ("codex", {"permission_mode": "plan"}, "not a setting of codex"),

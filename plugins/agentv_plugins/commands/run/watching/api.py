@@ -9,6 +9,7 @@ from typing import Unpack
 
 from agentv_core import AgentVError, LoadOptions, RunOptions, load_suites, run_sync
 from agentv_plugins.commands.run.watching.rounds import Round, Watch
+from agentv_plugins.toolkit.data.values import listed
 
 _Path = str | os.PathLike[str]
 
@@ -26,7 +27,7 @@ def watch(
     The arguments are those of `evaluate`. A save to a file or folder in `also` asks every target
     again.
     """
-    targets = list(target) if isinstance(target, (list, tuple)) else [target] if target else []
+    targets = listed(target or None)
     if any(map(callable, (*targets, judge))):
         raise AgentVError(
             "a function cannot be loaded again after a save; name it as file://bot.py:function"
@@ -37,7 +38,7 @@ def watch(
             lambda: (load_suites(suite, given), options),
             lambda evaluation: run_sync(evaluation.run()),
             outputs=options.get("outputs"),
-            also=[also] if isinstance(also, (str, os.PathLike)) else also,
+            also=listed(also),
             warn=warnings.warn,
         )
     ).rounds()

@@ -17,7 +17,8 @@ from agentv_plugins.loaders.suites.reading.fields import (
     value_at,
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
-from agentv_plugins.loaders.suites.vocabulary import COLUMNS, listed
+from agentv_plugins.loaders.suites.vocabulary import COLUMNS
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.tables.headers import plain
 
 _GROUPS = ("vars", "metadata")

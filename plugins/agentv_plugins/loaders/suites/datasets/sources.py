@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from agentv_core import Keys, SuiteError
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
-from agentv_plugins.loaders.suites.vocabulary import ALIASES, listed
+from agentv_plugins.loaders.suites.vocabulary import ALIASES
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.documents import json_lines, read_document
 from agentv_plugins.toolkit.files.references import (
     DOCUMENTS,

@@ -14,8 +14,9 @@ from agentv_plugins.loaders.suites.dialects.filling import named_in
 from agentv_plugins.loaders.suites.misplaced import checks_in, refuse_misplaced
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
-from agentv_plugins.loaders.suites.vocabulary import ALIASES, UNSUPPORTED_CHECKS, listed
+from agentv_plugins.loaders.suites.vocabulary import ALIASES, UNSUPPORTED_CHECKS
 from agentv_plugins.toolkit.checks import EmbeddingGrader, SkillGrader
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.references import (
     PlacedError,
     is_reference,

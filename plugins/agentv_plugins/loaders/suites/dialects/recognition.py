@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from agentv_core import Keys, SuiteError
-from agentv_plugins.loaders.suites.vocabulary import DIALECTS, listed
+from agentv_plugins.loaders.suites.vocabulary import DIALECTS
+from agentv_plugins.toolkit.data.values import listed
 
 _PROMPTFOO_KEYS = frozenset(
     {"defaultTest", "evaluateOptions", "commandLineOptions", "assertionTemplates"}

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Keys, Scope, SuiteError, conceal
-from agentv_plugins.loaders.suites.vocabulary import listed
-from agentv_plugins.toolkit.data.values import printed
+from agentv_plugins.toolkit.data.values import listed, printed
 from agentv_plugins.toolkit.files.references import resolve, shown, without_scheme
 from agentv_plugins.toolkit.workspaces.folders import Command
 

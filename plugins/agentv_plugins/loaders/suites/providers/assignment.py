@@ -13,7 +13,8 @@ from agentv_plugins.loaders.suites.document import Document
 from agentv_plugins.loaders.suites.prompts import WrittenPrompt
 from agentv_plugins.loaders.suites.providers.building import Providers
 from agentv_plugins.loaders.suites.providers.labels import is_named, require_named
-from agentv_plugins.loaders.suites.vocabulary import DEFAULTS, listed, number
+from agentv_plugins.loaders.suites.vocabulary import DEFAULTS, number
+from agentv_plugins.toolkit.data.values import listed
 
 
 class Assignment:

@@ -19,8 +19,7 @@ from agentv_plugins.loaders.suites.providers.definitions import (
 )
 from agentv_plugins.loaders.suites.reading.environment import Environment
 from agentv_plugins.loaders.suites.reading.origin import Origin
-from agentv_plugins.loaders.suites.vocabulary import listed
-from agentv_plugins.toolkit.data.values import strings_in
+from agentv_plugins.toolkit.data.values import listed, strings_in
 from agentv_plugins.toolkit.files.references import (
     SCHEME,
     Reference,

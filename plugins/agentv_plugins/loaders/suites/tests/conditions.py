@@ -17,7 +17,7 @@ from agentv_plugins.loaders.suites.reading.fields import (
     value_at,
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
-from agentv_plugins.loaders.suites.vocabulary import listed
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.tables.categories import category
 
 _MOST_NAMED = 500

@@ -18,7 +18,8 @@ from agentv_plugins.loaders.suites.tests.builder import Builder
 from agentv_plugins.loaders.suites.tests.history import Stored
 from agentv_plugins.loaders.suites.tests.walk import Walk
 from agentv_plugins.loaders.suites.variables import Variables
-from agentv_plugins.loaders.suites.vocabulary import TEST, listed, mapping
+from agentv_plugins.loaders.suites.vocabulary import TEST, mapping
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.drafts import Around
 from agentv_plugins.toolkit.files.references import is_reference
 

@@ -16,7 +16,8 @@ from agentv_plugins.loaders.suites.providers.labels import is_named, require_nam
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.undefined_names import PromptNames, Usage
-from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, NAME_THE_COLUMNS, listed
+from agentv_plugins.loaders.suites.vocabulary import MODEL_OPTIONS, NAME_THE_COLUMNS
+from agentv_plugins.toolkit.data.values import listed
 
 _SHAPE_THE_PROMPT = frozenset(("prefix", "suffix", *MODEL_OPTIONS))
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 
-from agentv_core import Keys, SuiteError
+from agentv_core import Keys, Scope, SuiteError
 from agentv_plugins.toolkit.call_options import CALL_KEYS
 
 
@@ -111,9 +111,9 @@ def read_settings(agent: str, config: Mapping[str, Any], label: str) -> Settings
     try:
         return Settings(**found)
     except ValidationError as error:
-        first = error.errors()[0]
-        why = first["msg"].replace("Input should", "must")
-        raise SuiteError(why, written[str(first["loc"][0])]) from None
+        mistake = Scope.mistake(error, "it")
+        name = str(mistake.path[0])
+        raise SuiteError(mistake.message, written.get(name, name)) from None
 
 
 def settings_schema() -> dict[str, Any]:
