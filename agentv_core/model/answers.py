@@ -19,9 +19,7 @@ def require_whole(reply: Response) -> None:
     """Raise for a reply that was broken off, or whose output is neither text nor data."""
     ending = reply.finish_reason and reply.ending
     if ending == "broken" or (ending == "filter" and not _is_refusal(reply)):
-        raise NoVerdictError(
-            f"the reply was broken off; its finish reason is {reply.finish_reason}"
-        )
+        raise NoVerdictError(reply.why_no_answer)
     output = reply.output
     if isinstance(output, (str, Mapping, list, tuple, set, Number, BaseModel)):
         return
@@ -51,14 +49,8 @@ def require_answer(reply: Response, *, blocked_is_one: bool = False) -> Response
     if not isinstance(reply.output, str) or reply.tool_calls:
         return reply
     answer = reply.answer
-    if not answer or answer.isspace():
-        if reply.is_cut_off:
-            raise NoVerdictError(
-                "it reached the token limit before it gave any answer; "
-                "raise `max_tokens` in its config"
-            )
-        if reply.ending == "calls":
-            raise NoVerdictError("it stopped to call a tool, but the reply holds no call")
-        if answer != reply.output:
-            raise NoVerdictError("the reply holds only thinking, and no answer")
+    if (not answer or answer.isspace()) and (
+        reply.ending in ("limit", "calls") or answer != reply.output
+    ):
+        raise NoVerdictError(reply.why_no_answer)
     return reply

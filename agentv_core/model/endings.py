@@ -26,9 +26,22 @@ CUT_OFF = frozenset(_REASONS["limit"].split())
 """The finish reasons of a reply that met the token limit."""
 
 
+_WHY_NO_ANSWER = {
+    "whole": "the reply holds only thinking, and no answer",
+    "calls": "it stopped to call a tool, but the reply holds no call",
+    "limit": "it reached the token limit before it gave any answer; "
+    "raise `max_tokens` in its config",
+}
+
+
 def ending_of(finish_reason: str | None) -> Ending:
     if not finish_reason:
         return "whole"
     if known := _ENDINGS.get(reason := finish_reason.lower()):
         return known
     return "broken" if any(part in reason for part in _BROKEN_PARTS) else "unknown"
+
+
+def why_no_answer(finish_reason: str | None) -> str:
+    broken = f"the reply was broken off; its finish reason is {finish_reason}"
+    return _WHY_NO_ANSWER.get(ending_of(finish_reason), broken)

@@ -15,7 +15,7 @@ from agentv_core.common.errors import TargetError
 from agentv_core.common.keys import snake
 from agentv_core.common.secrets import conceal
 from agentv_core.common.text import digest, to_json, to_text
-from agentv_core.model.endings import Ending, ending_of
+from agentv_core.model.endings import Ending, ending_of, why_no_answer
 from agentv_core.model.messages import Message, Prompt, ToolCall
 from agentv_core.model.scores import JsonObject, Record, Usage
 from agentv_core.model.test import BaseTest, Workspace
@@ -78,6 +78,11 @@ class Response(Record):
     def is_cut_off(self) -> bool:
         """Whether it stopped at the token limit."""
         return self.ending == "limit"
+
+    @property
+    def why_no_answer(self) -> str:
+        """For a reply that holds no whole answer, the cause that its finish reason points to."""
+        return why_no_answer(self.finish_reason)
 
     @property
     def text(self) -> str:

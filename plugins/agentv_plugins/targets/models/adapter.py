@@ -141,8 +141,7 @@ async def relay(exchange: wire.Exchange, protocol: str, fields: Json) -> tuple[J
             priced = model.replace("/responses/", "/")
             reply.cost_usd = counting.compute_cost(priced, asked, written, cache) or None
     if reply.ending not in ("whole", "calls", "limit"):
-        why = f"the model's reply was broken off; its finish reason is {reply.finish_reason}"
-        raise TargetError(why, partial=reply)
+        raise TargetError(reply.why_no_answer, partial=reply)
     if not any(map(data.get, ("content", "output", "choices"))) and not reply.finish_reason:
         raise TargetError("the model's reply holds no answer", transient=True, partial=reply)
     return data, reply

@@ -114,21 +114,14 @@ async def read(exchange: Exchange, parsed: Any, *, show_thinking: bool) -> Respo
         return _refusal(reply, native, flaggedOutput=True)
     if ending == "limit":
         reply.finish_reason = "length"
-        if not text.strip():
-            raise _no_answer(
-                reply,
-                "it reached the token limit before it gave any answer; "
-                "raise `max_tokens` in its config",
-            )
-    elif ending == "calls" and not reply.tool_calls and _lost_calls(exchange.body):
-        raise _no_answer(reply, "it stopped to call a tool, but the reply holds no call")
     elif ending in ("broken", "unknown"):
         reply.finish_reason = native
         why = dig(exchange.body, "choices.0.error.message", "error.message")
         detail = f": {clip(to_text(why), 300)}" if why else ""
-        raise _no_answer(reply, f"the reply was broken off; its finish reason is {native}{detail}")
-    if thought and not text.strip():
-        raise _no_answer(reply, "the reply holds only thinking, and no answer")
+        raise _no_answer(reply, reply.why_no_answer + detail)
+    is_lost = ending == "calls" and not reply.tool_calls and _lost_calls(exchange.body)
+    if is_lost or ((thought or ending == "limit") and not text.strip()):
+        raise _no_answer(reply, Response(finish_reason=native).why_no_answer)
     if reply.output is None:
         raise _no_answer(reply, "the reply has no content: it is null")
     if show_thinking and thought and isinstance(reply.output, str):
