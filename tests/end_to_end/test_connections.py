@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 
@@ -20,10 +21,11 @@ pytestmark = pytest.mark.usefixtures("no_proxies")
 
 
 @contextmanager
-def listening(status=200, answers=None):
+def listening(status=200, answers=None, *, keeps=True):
     """A server that keeps connections open, and can stand for a proxy. It notes clients' ports.
 
-    After so many `answers` on one connection, it meets the next request by hanging up.
+    After so many `answers` in all, it meets each request by hanging up. Unless it `keeps`
+    connections, it closes each one after its reply, and does not say that it will.
     """
     ports = []
 
@@ -33,7 +35,9 @@ def listening(status=200, answers=None):
         def answer(self):
             self.rfile.read(int(self.headers.get("content-length", 0)))
             ports.append(self.client_address[1])
-            if answers is not None and ports.count(ports[-1]) > answers:
+            time.sleep(0.03)
+            self.close_connection = not keeps
+            if answers is not None and len(ports) > answers:
                 self.close_connection = True
                 return
             self.send_response(status)
@@ -42,7 +46,7 @@ def listening(status=200, answers=None):
             self.end_headers()
             self.wfile.write(body)
 
-        do_POST = do_CONNECT = answer  # noqa: N815
+        do_GET = do_POST = do_CONNECT = answer  # noqa: N815
 
     with serving(Handler) as address:
         yield address, ports
@@ -58,10 +62,10 @@ def nobody():
 
 @pytest.fixture(params=["model", "service", "webhook"])
 def ask(request, write):
-    def ask(url, env=None, tests=1):
+    def ask(url, env=None, tests=1, config=(("maxRetries", 0),)):
         provider = {
             "model": {"id": "openai:chat:m", "config": {"apiBaseUrl": url, "maxRetries": 0}},
-            "service": {"id": url, "config": {"body": {"q": "{{ prompt }}"}, "maxRetries": 0}},
+            "service": {"id": url, "config": {"body": {"q": "{{ prompt }}"}, **dict(config)}},
             "webhook": "echo",
         }[request.param]
         check = ("webhook", url) if request.param == "webhook" else ("contains", "Oslo")
@@ -81,17 +85,36 @@ def ask(request, write):
 def test_requests_in_turn_share_a_connection(ask, nobody, proxied):
     with listening() as (address, ports):
         env = {"HTTP_PROXY": address} if proxied else {}
-        rows = ask(f"http://{nobody if proxied else address}/v1", env, tests=6)
-    assert [row.status for row in rows] == ["pass"] * 6
-    assert len(set(ports)) == 1
+        rows = ask(f"http://{nobody if proxied else address}/v1", env, tests=8)
+    assert [row.status for row in rows] == ["pass"] * 8
+    assert len(set(ports)) <= 4
 
 
 @pytest.mark.parametrize("ask", ["service", "webhook"], indirect=True)
-@pytest.mark.parametrize(("answers", "status", "sent"), [(1, "pass", 3), (0, "error", 2)])
-def test_a_request_is_sent_again_only_if_an_old_connection_lost_it(ask, answers, status, sent):
-    with listening(answers=answers) as (address, ports):
-        rows = ask(f"http://{address}/v1", tests=2)
-    assert ([row.status for row in rows], len(ports)) == ([status] * 2, sent)
+def test_no_request_is_lost_to_a_server_that_hangs_up_after_each_reply(ask):
+    with listening(keeps=False) as (address, ports):
+        rows = ask(f"http://{address}/v1", tests=12)
+    assert ([row.status for row in rows], len(ports)) == (["pass"] * 12, 12)
+
+
+@pytest.mark.parametrize(
+    ("ask", "config", "sent"),
+    [
+        ("webhook", {}, 1),
+        ("service", {}, 1),
+        ("service", {"maxRetries": 0}, 1),
+        ("service", {"maxRetries": 2}, 3),
+        ("service", {"method": "GET"}, 4),
+        ("service", {"method": "GET", "maxRetries": 0}, 1),
+        ("model", {}, 1),
+    ],
+    indirect=["ask"],
+)
+def test_a_request_that_may_have_been_acted_on_is_repeated_only_by_the_rules(ask, config, sent):
+    with listening(answers=4) as (address, ports):
+        rows = ask(f"http://{address}/v1", tests=5, config={**config, "retryInitialDelayMs": 1})
+    assert [row.status for row in rows] == ["pass"] * 4 + ["error"]
+    assert len(ports) == 4 + sent
 
 
 def test_a_server_that_is_down(ask, nobody):

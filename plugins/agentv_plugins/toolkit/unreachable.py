@@ -1,4 +1,4 @@
-"""Says why a request never got to its server, whichever client library sent it."""
+"""Says why a request never got to its server, or had no reply."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ from agentv_core import TargetError
 
 _TUNNEL_ERRORS = ("ProxyError", "ClientHttpProxyError")
 """What httpx and aiohttp raise when a proxy answers `CONNECT` with a failure."""
+
+
+class HungUpError(TargetError):
+    """The connection ended before the reply began. The server may have acted on the request."""
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -12,12 +12,14 @@ from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 from agentv_core import Response, TargetError, clip, conceal, explain, redact
 from agentv_plugins.toolkit.certificates import Tls, ssl_context, untrusted
-from agentv_plugins.toolkit.connections import Pool, connections
+from agentv_plugins.toolkit.connections import connections
 from agentv_plugins.toolkit.retry_after import retry_after
 from agentv_plugins.toolkit.unreachable import turned_away, unreachable
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse
+
+    from agentv_plugins.toolkit.connection_pool import Pool
 
 MAX_BYTES = 4 * Response.MAX_LENGTH
 MAX_REDIRECTS = 5
@@ -173,8 +175,6 @@ async def _exchange(
             url,
             headers=headers,
             data=data,
-            skip_auto_headers=["content-type"],  # servers refuse the type that aiohttp makes up
-            allow_redirects=False,
             proxy=proxy,
             ssl=ssl,
             server_hostname=server_name,

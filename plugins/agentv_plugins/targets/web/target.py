@@ -37,6 +37,7 @@ from agentv_plugins.toolkit.certificates import Tls
 from agentv_plugins.toolkit.connections import connections
 from agentv_plugins.toolkit.scripting.inputs import config_digests
 from agentv_plugins.toolkit.scripting.script_context import context_of
+from agentv_plugins.toolkit.unreachable import HungUpError
 from agentv_plugins.toolkit.web import Reply
 
 _CODE = {
@@ -51,6 +52,10 @@ _KEYS = (*_TEMPLATES, *_CODE, "request", "use_https", "multipart", "auth", "tls"
 _EXCLUSIVE = (("request", "body"), ("request", "multipart"), ("multipart", "body"))
 _UNMARKED_SECRETS = (("auth", "value"), ("tls", "key"), ("tls", "pfx"))
 _SUPPLIED = ("prompt", "messages", "lastUserMessage", "sessionId", "__repeatIndex")
+_SENT_ONCE = (
+    "It may have acted on the request, which was therefore not sent again; "
+    "if that is harmless, set `maxRetries` in its config"
+)
 _VARIABLE = re.compile(r"\$\{\{\s*([A-Z_][A-Z0-9_]*)\s*\}\}")
 _ADDRESS = re.compile(r"(?is)(https?://)(?:[^/?#]*@)?([^?#]*)(.*)")
 
@@ -178,6 +183,10 @@ class Http(Target):
             if not (await accepts(reply.status) if accepts else reply.ok):
                 raise reply.failure()
         except TargetError as error:
+            if isinstance(error, HungUpError) and not error.transient:
+                error.transient = "max_retries" in self.settings
+                if not error.transient:
+                    error.args = (f"{error}. {_SENT_ONCE}",)
             # One test's refused login says nothing of another's.
             error.fatal = error.fatal and not self._logs_in_per_test
             raise
