@@ -1,6 +1,7 @@
 """`when`: checks that apply to some tests only."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -206,12 +207,31 @@ def test_a_category_is_found_however_it_is_typed(wanted, same, others):
     assert found == same
 
 
-def test_a_category_that_is_misspelt_in_a_row_is_pointed_out(run, warned):
-    kinds = ("billing", "Biling", "support_tier1", "support_tier2", "refund", "refunds")
-    checks = [{**PASSES, "when": {"kind": kinds[index]}} for index in (0, 2, 4, 5)]
-    run(json.dumps(suite(*checks, tests=[{"vars": {"kind": kind}} for kind in kinds])))
-    (warning,) = warned
-    assert "'kind' is 'Biling' in some tests" in warning
+def by_kind(named, kinds):
+    checks = [{**PASSES, "when": {"kind": kind}} for kind in named]
+    return json.dumps(suite(*checks, tests=[{"vars": {"kind": kind}} for kind in kinds]))
+
+
+@pytest.mark.parametrize(
+    ("meant", "typed"),
+    [
+        ("billing", "Biling"),
+        ("billing", "billign"),
+        ("refund", "refunds"),
+        ("legal", "legel"),
+        ("order status", "order staus"),
+        ("order status", "orderstatus"),
+    ],
+)
+def test_a_typo_in_a_row_cannot_switch_a_check_off(run, meant, typed):
+    with pytest.raises(SuiteError, match=f"'kind' is '{typed}' in some tests"):
+        run(by_kind([meant], [meant, typed]))
+
+
+def test_categories_that_are_only_alike_run(run, warned):
+    named = ("support_tier1", "refund", "refunds", "contract", "service_plan_a")
+    run(by_kind(named, (*named, "support_tier2", "contact", "contact", "service_plan_b")))
+    assert [re.search("is '(.*?)'", text)[1] for text in warned] == ["contact", "service_plan_b"]
 
 
 def test_a_condition_on_one_line_of_a_rubric_is_refused():

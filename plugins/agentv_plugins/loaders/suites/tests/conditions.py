@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,6 +24,7 @@ from agentv_plugins.toolkit.tables.categories import category
 _MOST_NAMED = 500
 """How many other names and values are kept, to suggest the one that was meant."""
 _LONGEST_LIST = 500
+_SHORTEST_WORD = 5
 _BOOLEANS = {True: ["true", "yes", "y", "1"], False: ["false", "no", "n", "0"]}
 _SHAPES = (
     "must be the name of a column, such as `expected_output`, "
@@ -49,6 +51,14 @@ def _spellings(value: Any) -> list[str]:
     return _BOOLEANS[value] if type(value) is bool else [*_words(_texts(value))]
 
 
+def _is_typo(word: str, meant: str) -> bool:
+    """One wrong key, in a word too long to be a code: `biling` is a typo, and `plan_b` is not."""
+    from rapidfuzz.distance import OSA
+
+    wrong = set(word.split("_")) ^ set(meant.split("_"))
+    return OSA.distance(word, meant) == 1 and max(map(len, wrong), default=0) >= _SHORTEST_WORD
+
+
 @dataclass
 class _Term:
     """One name, and the values that it may have. With `None`, it may have any."""
@@ -60,6 +70,7 @@ class _Term:
     _names: set[str] = field(default_factory=set)
     _values: dict[str, str] = field(default_factory=dict)
     """The words that tests have, each with one spelling."""
+    _counts: Counter[str] = field(default_factory=Counter)
 
     @cached_property
     def words(self) -> set[str]:
@@ -76,6 +87,7 @@ class _Term:
         for word, text in words.items():
             if word in self.words or len(self._values) < _MOST_NAMED:
                 self._values.setdefault(word, clip(text, 60))
+                self._counts[word] += 1
         return not self.words.isdisjoint(words)
 
     def complaints(self) -> Iterator[str]:
@@ -87,15 +99,24 @@ class _Term:
                 known = [*filter(None, self._values.values())]
                 yield f"'{self.name}' is '{value}' in no test{suggestion(value, known)}"
 
-    def slips(self, named: Collection[str]) -> Iterator[str]:
-        """Values that look like a slip for one that is allowed. `tier1` and `tier2` do not."""
+    def slips(self, named: Collection[str]) -> Iterator[tuple[str, bool]]:
+        """Values that resemble an allowed one, and whether each is most likely a typo for it.
+
+        `tier1` and `tier2` do not resemble each other.
+        """
         for word, text in self._values.items():
-            near = word not in named and Keys.nearest(word, self.words, cutoff=0.85)
+            if word in named:
+                continue
+            meant = next((each for each in sorted(self.words) if _is_typo(word, each)), None)
+            near = meant or Keys.nearest(word, self.words, cutoff=0.85)
             if near and re.findall(r"\d", near) == re.findall(r"\d", word):
-                yield (
+                is_typo = near == meant and self._counts[word] <= self._counts[near]
+                message = (
                     f"'{self.name}' is '{text}' in some tests, which this check leaves out; "
                     f"if that means '{near}', correct it or add it to the condition"
                 )
+                other = ", and if it is another category, name it in another check's `when`"
+                yield message + other * is_typo, is_typo
 
 
 def _terms(written: Any) -> list[_Term]:

@@ -25,8 +25,11 @@ def unmet(conditions: Conditions, warn: Callable[[str, Origin], None]) -> Iterat
     """A condition that nothing meets is a mistake, unless a package wrote it for anyone."""
     named = {word for each in conditions.values() for term in each.terms for word in term.words}
     for (_, is_published), condition in conditions.items():
-        for slip in (text for term in condition.terms for text in term.slips(named)):
-            warn(slip, condition.origin)
+        for slip, is_typo in (found for term in condition.terms for found in term.slips(named)):
+            if is_typo and not is_published:
+                yield condition.origin.blame(SuiteError(slip))
+            else:
+                warn(slip, condition.origin)
         for complaint in condition.complaints():
             if is_published:
                 warn(f"a check of this bundle is left out: {complaint}", condition.origin)
