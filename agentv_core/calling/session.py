@@ -50,7 +50,7 @@ class UnusableReplyError(NoVerdictError):
         self.reply = reply
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Flight:
     """A call under way, whose outcome identical requests share."""
 
@@ -60,7 +60,7 @@ class _Flight:
     error: NoVerdictError | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Session:
     """The limits, retries and cache that the cases of one run share."""
 

@@ -6,9 +6,7 @@ import re
 from typing import Any, Self
 
 # Controls other than tab and newline, direction overrides, and what UTF-8 or XML cannot hold.
-_UNPRINTABLE = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
+_UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
 class AgentVError(Exception):
@@ -19,7 +17,7 @@ class AgentVError(Exception):
         """Text that cannot steer a terminal: controls other than tab and newline are spelt out."""
         if text.isprintable():
             return text
-        return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+        return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 class SuiteError(AgentVError, ValueError):

@@ -1,7 +1,5 @@
 """The base class of every check."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -144,7 +142,7 @@ class Grader(BaseModel):
         """Raise `SuiteError` if it could never grade this `Case`. It is asked before a run."""
 
     @memoized
-    def _demanding(self) -> tuple[Grader, ...]:
+    def _demanding(self) -> tuple["Grader", ...]:
         """Those of this check and all inside it that define `require_case`."""
         return tuple(c for c in self.walk() if type(c).require_case is not Grader.require_case)
 
@@ -182,7 +180,7 @@ class Grader(BaseModel):
         return self.type or snake(type(self).__name__).replace("_", "-")
 
     @property
-    def members(self) -> Sequence[Grader]:
+    def members(self) -> Sequence["Grader"]:
         """The checks inside this one, for a check that is a group."""
         return ()
 
@@ -194,7 +192,7 @@ class Grader(BaseModel):
         """
         return None
 
-    def walk(self) -> Iterator[Grader]:
+    def walk(self) -> Iterator["Grader"]:
         """This check and all inside it, parents first."""
         yield self
         for member in self.members:

@@ -78,7 +78,7 @@ class _Uncompiled:
         return self.source
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Scope:
     """Where a check was written. A grader's validators reach it through `Scope.of(info)`."""
 

@@ -28,7 +28,7 @@ _VERDICTS = [
 Fields = dict[str, Any]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Stamp:
     """What one check puts on each of its nodes, and how it turns a score into a verdict."""
 

@@ -1,7 +1,5 @@
 """What is said: a prompt, and the messages and tool calls of a transcript."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +68,7 @@ class Prompt:
     files: Sequence[Attachment] = ()
     config: Mapping[str, Any] | None = None
     """Settings laid over the target's for this prompt."""
-    make: Callable[..., Awaitable[Prompt]] | None = None
+    make: Callable[..., Awaitable["Prompt"]] | None = None
     """Computes the real prompt from the `Case` when it runs. `text` then only identifies it."""
 
     @property

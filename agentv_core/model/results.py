@@ -1,7 +1,5 @@
 """One case's row, and its form in `results.jsonl`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -116,7 +114,7 @@ class EvaluationResult(Record):
         for top in self.subscores:
             yield from top.walk()
 
-    def billed(self) -> list[tuple[str, str, EvaluationResult | Call | SubScore]]:
+    def billed(self) -> "list[tuple[str, str, EvaluationResult | Call | SubScore]]":
         """Each call with its role (`target`, `judge` or `other`) and its provider's label."""
         found: list[tuple[str, str, EvaluationResult | Call | SubScore]] = []
         if self.calls:
@@ -157,7 +155,7 @@ class EvaluationResult(Record):
         """The row as one line of JSON, without secrets or empty fields."""
         return self.without_secrets()[1]
 
-    def without_secrets(self) -> tuple[EvaluationResult, bytes]:
+    def without_secrets(self) -> tuple["EvaluationResult", bytes]:
         """The row with its secrets masked, which is itself if it has none, and its line."""
         row = self
         if (line := row._json_if_safe()) is None:

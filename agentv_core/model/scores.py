@@ -1,7 +1,5 @@
 """The result tree: what a check found, and how checks were combined."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections import Counter, defaultdict
@@ -66,7 +64,7 @@ class Usage(Record):
         """Input and output together."""
         return self.input + self.output
 
-    def __add__(self, other: Usage) -> Usage:
+    def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             input=self.input + other.input,
             output=self.output + other.output,
@@ -135,7 +133,7 @@ class SubScore(Record):
     named_scores: dict[str, FiniteFloat] | None = None
     """Further metrics that this one check reports."""
     criteria: list[CriterionResult] | None = None
-    children: list[SubScore] | None = None
+    children: list["SubScore"] | None = None
     aggregation: str | None = None
     judge: str | None = None
     """The label of the judge that this node asked; usage, cost and time are those calls' own."""
@@ -189,7 +187,7 @@ class SubScore(Record):
         return cls(value=value, raw_value=None if value == number else number, **fields)
 
     @staticmethod
-    def unique_names(nodes: Iterable[SubScore]) -> list[SubScore]:
+    def unique_names(nodes: Iterable["SubScore"]) -> list["SubScore"]:
         """The nodes, with every holder of a repeated name replaced by a numbered copy."""
         siblings = list(nodes)
         taken = {node.name for node in siblings}
@@ -206,7 +204,7 @@ class SubScore(Record):
         return siblings
 
     @staticmethod
-    def by_metric(nodes: Sequence[SubScore]) -> dict[str, float]:
+    def by_metric(nodes: Sequence["SubScore"]) -> dict[str, float]:
         """The weighted mean of everything that was reported under each metric name."""
         return {name: total / weight for name, (total, weight) in _named_totals(nodes).items()}
 
@@ -228,7 +226,7 @@ class SubScore(Record):
         return self.error is None and not self.skipped
 
     @property
-    def graded_children(self) -> list[SubScore]:
+    def graded_children(self) -> list["SubScore"]:
         """Its children, without those that were skipped."""
         return [child for child in self.children or () if not child.skipped]
 
@@ -237,7 +235,7 @@ class SubScore(Record):
         """Whether this node itself called a judge."""
         return self.judge is not None or self.usage is not None
 
-    def walk(self) -> Iterator[SubScore]:
+    def walk(self) -> Iterator["SubScore"]:
         """This node and all below it, parents first."""
         pending = [self]
         while pending:

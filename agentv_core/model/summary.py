@@ -1,7 +1,5 @@
 """What `summary.json` holds."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Literal
 
@@ -60,12 +58,12 @@ class Spend(Record):
                 sums["ms"] += call.duration_ms
                 sums["timed"] += 1
 
-        def merge(self, other: Spend.Meter) -> None:
+        def merge(self, other: "Spend.Meter") -> None:
             for sums, more in ((self._new, other._new), (self._cached, other._cached)):
                 for name, amount in more.items():
                     sums[name] += amount
 
-        def total(self) -> Spend:
+        def total(self) -> "Spend":
             new, cached = self._new, self._cached
             return Spend(
                 calls=int(new["calls"]),

@@ -1,7 +1,5 @@
 """A target is whatever answers a prompt: the system under test, or a judge."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -45,7 +43,7 @@ class Response(Record):
     tool_calls: list[ToolCall] | None = None
     messages: list[Message] | None = None
     """What was said and done after the prompt, when that is more than one answer."""
-    turns: list[Response] | None = None
+    turns: list["Response"] | None = None
     """In a conversation, the reply to each turn as it came. `messages` then has all of it."""
     asked: list[Message] | None = None
     """In one of those, what was newly said to the target."""
@@ -65,7 +63,7 @@ class Response(Record):
     metadata: JsonObject | None = None
 
     @classmethod
-    def of(cls, output: Any) -> Response:
+    def of(cls, output: Any) -> "Response":
         """A response with this output, unless it is one already."""
         return output if isinstance(output, Response) else cls(output=output)
 

@@ -19,7 +19,7 @@ def canonical(name: str) -> str:
     return name.strip().lower().replace("_", "-")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Entry:
     """A grader, a target or the like, which is imported only when its `value` is asked for."""
 

@@ -28,7 +28,7 @@ async def enter(stack: AsyncExitStack, manager: Any) -> Any:
     return stack.enter_context(manager)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Failed(AbstractContextManager[None]):
     error: Exception
 

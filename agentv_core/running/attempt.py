@@ -15,7 +15,6 @@ from agentv_core.common.threads import in_thread, pass_on_stop
 from agentv_core.common.tracking import listener
 from agentv_core.grading.combining import grade_all, weigh
 from agentv_core.grading.context import Context
-from agentv_core.grading.economy import grade_economically
 from agentv_core.grading.grader import Grader
 from agentv_core.model.answers import require_answer, require_whole
 from agentv_core.model.results import EvaluationResult, assembled
@@ -203,6 +202,8 @@ class Attempt:
     def _grade(self, checks: Sequence[Grader]) -> Awaitable[list[SubScore]]:
         if not (economy := self.case.test.economy):
             return grade_all(checks, self.ctx)
+        from agentv_core.grading.economy import grade_economically
+
         # Outputs that are compared may be compared by their scores.
         return grade_economically(checks, self.ctx, may_skip=economy == "skip" and not self.compare)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from agentv_core.model.results import EvaluationResult
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Budget:
     """Admits a case only if the money would cover it, and all in flight, at the worst cost yet."""
 

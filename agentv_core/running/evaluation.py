@@ -12,12 +12,13 @@ from contextlib import (
     suppress,
 )
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from agentv_core.common.batches import in_batches
 from agentv_core.common.errors import AgentVError, SuiteError
 from agentv_core.common.git import git_head
 from agentv_core.common.threads import tidying_up
@@ -29,7 +30,6 @@ from agentv_core.running.budget import Budget
 from agentv_core.running.executors import Executor, LocalExecutor, Work
 from agentv_core.running.options import KEPT_OPTIONS, Observer, RunOptions, StrPath, settle
 from agentv_core.running.planning import cases, plan
-from agentv_core.running.resume import Keep, Resumption, resumed_options
 from agentv_core.running.runner import Runner
 from agentv_core.running.stages import execute, stage
 from agentv_core.storage.history import folder_to_resume, new_run_path
@@ -40,6 +40,9 @@ from agentv_core.storage.run_folder import RunFolder
 from agentv_core.storage.tally import Tally
 from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case
+
+if TYPE_CHECKING:
+    from agentv_core.running.resume import Keep, Resumption
 
 CASES_AT_ONCE = 16
 
@@ -62,7 +65,11 @@ class Evaluation:
         self.resumes = any(options.get(k) for k in ("resume", "retry_errors", "retry_failures"))
         named = options.get("run_dir")
         self.folder = self.to_resume(named) if self.resumes else Path(named or new_run_path())
-        self._given = resumed_options(self.folder, suites, options) if self.resumes else options
+        self._given = options
+        if self.resumes:
+            from agentv_core.running.resume import resumed_options
+
+            self._given = resumed_options(self.folder, suites, options)
         self.options = settle(self._given, suites)
         if select := self.options.get("select"):
             self.options["select"] = lambda case: case.is_needed or select(case)
@@ -125,6 +132,8 @@ class Evaluation:
     def _earlier(self, keep: Keep) -> Resumption | None:
         if not self.resumes:
             return None
+        from agentv_core.running.resume import Resumption
+
         everything = cases(self.suites, self.options)
         return Resumption(
             self.folder, everything, self.options, keep, self.outdated, selects_all=self.selects_all
@@ -229,9 +238,8 @@ class Evaluation:
                 runner.journal.inherit(source.folder, {c.target for c in source.summary.columns})
         limits = [CASES_AT_ONCE, *(target.limit(None) for target in self.plan.called)]
         money = options.get("budget_usd")
-        work = Work(
-            self._left(earlier), save, runner, min(total, options.get("jobs") or max(limits))
-        )
+        groups = chain.from_iterable(in_batches(self._left(earlier)))
+        work = Work(groups, save, runner, min(total, options.get("jobs") or max(limits)))
         work.budget = None if money is None else Budget(money)
         work.suites, work.called = self.suites, list(self.plan.called)
         observer.started(self.folder, total, kept)

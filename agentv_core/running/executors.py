@@ -17,7 +17,7 @@ from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Work:
     """The cases of a run, in groups that are mostly of one, and the one place where rows go."""
 

@@ -21,7 +21,7 @@ def cases(suites: Sequence[Suite], options: RunOptions, *, keyed: bool = True) -
         yield from suite.cases(options, keyed=keyed)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Plan:
     """What a run would do."""
 

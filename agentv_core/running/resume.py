@@ -92,7 +92,7 @@ def _line(path: Path, offset: int) -> bytes:
         return lines.readline()
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Wanted:
     """How many of today's cases have one key and repeat, and their test's gate and place."""
 

@@ -10,7 +10,6 @@ from agentv_core.common.caching import from_cwd
 from agentv_core.common.secrets import remember_environment
 from agentv_core.model.results import EvaluationResult
 from agentv_core.running.attempt import Attempt
-from agentv_core.running.groups import Group
 from agentv_core.running.options import RunOptions
 from agentv_core.storage.history import CACHE
 from agentv_core.storage.journal import Journal
@@ -44,6 +43,8 @@ class Runner:
         """The rows of one case, or of the cases of one group. Their secrets are not masked yet."""
         if len(group) == 1 and not (group[0].test.follow or has_rivals(group[0].test)):
             return [await Attempt(group[0], self.session, self.journal).run()]
+        from agentv_core.running.groups import Group
+
         return await Group(self.session, self.journal, replays=self._replays).run(group)
 
     async def aclose(self) -> None:

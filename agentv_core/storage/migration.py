@@ -1,7 +1,5 @@
 """Reads a row of any format as one of today's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -14,7 +14,7 @@ from agentv_core.storage import stats
 from agentv_core.suites.suite import Suite
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Part:
     """Running sums for one suite, target and prompt."""
 

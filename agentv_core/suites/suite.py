@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from agentv_core.common.batches import in_batches
 from agentv_core.common.tracking import listener, tracking
 from agentv_core.model.identity import TestIds
 from agentv_core.model.target import PROVIDED, Target
@@ -97,13 +98,13 @@ class Suite:
     def _walk(self) -> Iterator[Test]:
         """The tests. The files that are read to make them are added to the suite's own."""
         with tracking(self.files.add):
-            tests, note = iter(self.tests), listener.get()
+            batches, note = in_batches(iter(self.tests)), listener.get()
         while True:
             token = listener.set(note)
             try:
-                test = next(tests, None)
+                tests = next(batches, None)
             finally:
                 listener.reset(token)
-            if test is None:
+            if tests is None:
                 return
-            yield test
+            yield from tests

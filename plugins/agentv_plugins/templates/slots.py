@@ -18,7 +18,7 @@ _SLOT = re.compile(
 _OTHER_TAG = re.compile(r"\{[{%#]|\{\Z")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Slots:
     text: str
     parts: list[str]

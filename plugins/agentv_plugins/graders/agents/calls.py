@@ -10,7 +10,8 @@ from typing import Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from agentv_core import Context, Grader, NoVerdictError, SubScore, clip
-from agentv_plugins.toolkit.checks import CountRange, Options, verdict
+from agentv_plugins.toolkit.check_options import CountRange, Options
+from agentv_plugins.toolkit.checks import verdict
 from agentv_plugins.toolkit.data.tool_calls import reports_calls
 
 UNREPORTED = (

@@ -18,7 +18,8 @@ from agentv_core import (
     to_text,
 )
 from agentv_plugins.graders.agents.calls import OnCalls, seen
-from agentv_plugins.toolkit.checks import Options, share_met
+from agentv_plugins.toolkit.check_options import Options
+from agentv_plugins.toolkit.checks import share_met
 from agentv_plugins.toolkit.data.tool_calls import calls_of, parsed_arguments
 from agentv_plugins.toolkit.data.values import ABSENT, at_path, same_json
 

@@ -18,7 +18,8 @@ from agentv_plugins.graders.agents.calls import (
     needs_a_name,
     seen,
 )
-from agentv_plugins.toolkit.checks import Bounds, Options, Texts, bounds, verdict
+from agentv_plugins.toolkit.check_options import Bounds, Options
+from agentv_plugins.toolkit.checks import Texts, bounds, verdict
 from agentv_plugins.toolkit.data.tool_calls import calls_of, parsed_arguments, tool_calls_in
 from agentv_plugins.toolkit.data.values import same_json
 

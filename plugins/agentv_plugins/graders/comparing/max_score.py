@@ -18,7 +18,7 @@ from agentv_core import (
     registry,
 )
 from agentv_plugins.graders.comparing.contest import Contest, name_of
-from agentv_plugins.toolkit.checks import Options
+from agentv_plugins.toolkit.check_options import Options
 
 _NOTHING = "needs another check, of some weight, whose scores it can compare"
 

@@ -21,7 +21,8 @@ from agentv_core import (
 )
 from agentv_plugins.graders.formats.dates import days_of
 from agentv_plugins.graders.formats.whole_objects import whole_objects
-from agentv_plugins.toolkit.checks import Options, share_met
+from agentv_plugins.toolkit.check_options import Options
+from agentv_plugins.toolkit.checks import share_met
 from agentv_plugins.toolkit.data.fences import split_fences
 from agentv_plugins.toolkit.data.values import (
     ABSENT,

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pydantic import Field, field_validator
 
 from agentv_core import Context, Keys, SubScore, to_json
-from agentv_plugins.toolkit.checks import DataGrader, Options, unless
+from agentv_plugins.toolkit.check_options import Options
+from agentv_plugins.toolkit.checks import DataGrader, unless
 from agentv_plugins.toolkit.data.fences import split_fences
 from agentv_plugins.toolkit.data.patterns import check_pattern, matches
 

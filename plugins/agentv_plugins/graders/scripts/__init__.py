@@ -7,12 +7,17 @@ from typing import Any
 from agentv_core import Context, Grader, Scope, hookimpl, registry
 from agentv_plugins.toolkit.files.references import is_reference
 
+_CODE_CHECKS = {
+    "python": f"{__name__}.python_check:Python",
+    "javascript": f"{__name__}.javascript_check:JavaScript",
+}
+"""They read the file that their `value` names themselves."""
+
 
 @hookimpl
 def agentv_graders() -> dict[str, object]:
     return {
-        "python": f"{__name__}.code_checks:Python",
-        "javascript": f"{__name__}.code_checks:JavaScript",
+        **_CODE_CHECKS,
         **dict.fromkeys(("script", "code-grader", "code-judge"), f"{__name__}.command:Script"),
         "webhook": f"{__name__}.webhook:Webhook",
     }
@@ -40,6 +45,7 @@ def agentv_build_grader(spec: dict[str, Any], scope: Scope) -> Grader | None:
 
         return function_check(spec, scope)
     has_files = any(map(is_reference, value)) if type(value) is list else is_reference(value)
+    has_files = has_files and spec["type"] not in _CODE_CHECKS
     if _is_registered(spec["type"]) and not (has_files or "command" in spec or "script" in spec):
         return None
     from agentv_plugins.graders.scripts.building import build

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from agentv_core import Context, Grader, Keys, Scope, SubScore, SuiteError, Target
+from agentv_plugins.graders.scripts.calling import run_file
 from agentv_plugins.graders.scripts.place import RunsCode
-from agentv_plugins.graders.scripts.transforms import run_file
 from agentv_plugins.toolkit.checks import EmbeddingGrader
 from agentv_plugins.toolkit.files.documents import read_value
 from agentv_plugins.toolkit.files.references import Reference, is_reference

@@ -56,7 +56,7 @@ def render_code(source: str, scope: Scope, *, python: bool) -> str:
         return token[0] if token["tag"] else re.sub(_SLOT, marked, token[0], flags=re.DOTALL)
 
     is_one_slot = re.fullmatch(r"\{\{[^{}]*\}\}", source.strip())
-    if "{{" not in source or is_reference(source) or is_one_slot:
+    if is_reference(source) or is_one_slot:
         return str(scope.render(source))
     if scope.variables is None:
         return source

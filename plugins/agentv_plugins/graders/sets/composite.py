@@ -20,7 +20,8 @@ from agentv_core import (
     to_text,
 )
 from agentv_plugins.graders.sets.assert_set import summed_up
-from agentv_plugins.toolkit.checks import GroupGrader, Options
+from agentv_plugins.toolkit.check_options import Options
+from agentv_plugins.toolkit.checks import GroupGrader
 
 _SUPPORTED = ("weighted-average", "threshold")
 _UNSUPPORTED = ("code-grader", "code-judge", "script", "llm-grader", "llm-judge", "llm-rubric")

@@ -8,7 +8,8 @@ from typing import Annotated, ClassVar
 from pydantic import BeforeValidator, Field
 
 from agentv_core import Context, Grader, SubScore
-from agentv_plugins.toolkit.checks import Bounds, bounds
+from agentv_plugins.toolkit.check_options import Bounds
+from agentv_plugins.toolkit.checks import bounds
 
 
 def _bounds(value: object) -> object:

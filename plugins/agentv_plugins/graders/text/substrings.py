@@ -41,7 +41,9 @@ class Search(Grader):
         return near_miss(needle, ctx.output, self._holds)
 
     def _holds(self, needle: str, output: str) -> bool:
-        return self._fold(needle) in self._fold(output)
+        if self.ignores_case or self.normalize_unicode:
+            return self._fold(needle) in self._fold(output)
+        return needle in output
 
     def _says(self, verb: str, rest: str) -> str:
         return f"Output {verb}{' (case-insensitive)' if self.ignores_case else ''} {rest}"
@@ -65,7 +67,8 @@ class Contains(Search):
         return value
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
-        return self._fold(self.value) in self._fold(ctx.output) or self._nearly(self.value, ctx)
+        value = self.value
+        return self._holds(value, ctx.output) or self._nearly(value, ctx)
 
     def describe(self) -> str:
         return self._says("contains", f"'{self.value}'")

@@ -17,7 +17,7 @@ _LINES_PER_CASE = 5
 _MOST_COUNTED = 1000
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FailureList:
     shown: list[EvaluationResult] = field(default_factory=list)
     failed: int = 0

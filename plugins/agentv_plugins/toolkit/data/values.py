@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
+from pydantic_core import from_json
+
 from agentv_core import Keys, json_safe, to_text
 
 
@@ -32,6 +34,10 @@ _TOO_DEEP = 500
 
 def strict_json(text: str) -> Any:
     """Parse exactly what JSON allows, so no NaN. Raises `ValueError`."""
+    try:
+        return from_json(text, allow_inf_nan=False, cache_strings="keys")
+    except (ValueError, TypeError):
+        pass  # the slower reader has fewer limits, and says more plainly what is wrong
     try:
         return _STRICT.decode(text)
     except RecursionError:

@@ -52,7 +52,7 @@ def one_for_each(written: Sequence[tuple[Any, T]], built: Sequence[Grader]) -> l
     return [each for i, each in enumerate(written) if i not in merged]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Node:
     line: int
     """In a mapping, that of its key."""

@@ -32,7 +32,7 @@ WARM_UP = 10
 """Seconds that loading a file may take, beyond the time limit of a call."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Call:
     code: str
     fields: str
@@ -47,7 +47,7 @@ class Call:
             self.future.set_result(reply)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Host:
     environ: dict[str, str]
     process: HostProcess = field(init=False)
@@ -93,7 +93,8 @@ class Pool:
         )
         try:
             with self._lock:
-                if any(stamp(name) != was for name, was in self._stamps.items()):
+                # Behind a queue, a call gets the same version of the code as those before it.
+                if not self._waiting and any(stamp(n) != was for n, was in self._stamps.items()):
                     self._restart()
                 self._waiting.append(call)
                 self._dispatch()

@@ -20,14 +20,6 @@ from agentv_plugins.toolkit.files.references import (
     stamp,
 )
 from agentv_plugins.toolkit.scripting.errors import ScriptError
-from agentv_plugins.toolkit.scripting.javascript import TIME_LIMIT as JAVASCRIPT_TIME_LIMIT
-from agentv_plugins.toolkit.scripting.javascript_files import (
-    call_javascript,
-    check_javascript,
-    in_node,
-)
-from agentv_plugins.toolkit.scripting.javascript_graph import graph_of
-from agentv_plugins.toolkit.scripting.node_host import TIME_LIMIT as NODE_TIME_LIMIT
 from agentv_plugins.toolkit.scripting.python_host import call_python, interpreter
 from agentv_plugins.toolkit.scripting.trial import try_once
 
@@ -62,6 +54,8 @@ async def call_file(
             name, collect = reference.function or default, default == _MAY_YIELD
             done = await call_python(reference.path, name, args, timeout, env, collect=collect)
             return done.value
+        from agentv_plugins.toolkit.scripting.javascript_files import call_javascript
+
         call = {"name": reference.function, "fallback": default, "args": list(args), "edits": edits}
         data = {"data": default == _MAY_YIELD}
         return (await call_javascript(reference.path, call | data, timeout, env)).value
@@ -74,7 +68,10 @@ def time_limit(reference: Reference) -> float:
     """The usual seconds for one call to this kind of file."""
     if reference.suffix in PYTHON:
         return PYTHON_TIME_LIMIT
-    return NODE_TIME_LIMIT if in_node(reference.path, {}) else JAVASCRIPT_TIME_LIMIT
+    from agentv_plugins.toolkit.scripting import javascript, javascript_files, node_host
+
+    in_node = javascript_files.in_node(reference.path, {})
+    return node_host.TIME_LIMIT if in_node else javascript.TIME_LIMIT
 
 
 def _unsupported(reference: Reference) -> str | None:
@@ -90,6 +87,8 @@ def check_file(reference: Reference, env: Mapping[str, str], default: str = "") 
         raise SuiteError(problem)
     track_file(reference.path)
     if reference.suffix not in PYTHON:
+        from agentv_plugins.toolkit.scripting.javascript_files import check_javascript
+
         check_javascript(reference.path, env)
     elif interpreter(env) == sys.executable:  # another may know syntax that ours does not
         _check_syntax(reference.path, stamp(reference.path))
@@ -105,6 +104,8 @@ async def _find(file: Reference, default: str, env: Mapping[str, str]) -> None:
             file.path, file.function or default, [], time_limit(file), env, call=False
         )
     else:
+        from agentv_plugins.toolkit.scripting.javascript_files import call_javascript
+
         call = {"name": file.function, "fallback": default, "args": (), "probe": True}
         await call_javascript(file.path, call, time_limit(file), env)
 
@@ -122,5 +123,7 @@ def code_digest(reference: Reference) -> str:
     """A hash of the code in a file, so that editing it counts as a change."""
     if reference.suffix not in JAVASCRIPT + TYPESCRIPT:
         return digest(reference.path)
+    from agentv_plugins.toolkit.scripting.javascript_graph import graph_of
+
     files = graph_of(reference.path).files
     return digest(*(file.get("source", "") for file in files.values()))

@@ -1,0 +1,78 @@
+"""The `python` check."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+import warnings
+from functools import lru_cache, partial
+from typing import Any
+
+from agentv_core import Context
+from agentv_plugins.graders.scripts.calling import arguments
+from agentv_plugins.graders.scripts.code_check import CodeCheck
+from agentv_plugins.toolkit.scripting.python_host import call_python
+from agentv_plugins.toolkit.scripting.python_worker import INLINE, compile_snippet
+from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
+from agentv_plugins.toolkit.scripting.user_code import (
+    PYTHON_TIME_LIMIT,
+)
+
+
+@lru_cache(maxsize=4096)
+def _python_body(source: str) -> tuple[str, str | None]:
+    """Inline code as a function's body, and why it does not compile, if so."""
+    line = source.strip()
+    readings = [f"return {line}"] * ("\n" not in line) + [textwrap.dedent(source)] * (
+        "\n" in source
+    )
+    for body in readings:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                compile_snippet(body)
+        except (SyntaxError, ValueError) as error:
+            problem = str(error).replace("<inline>, ", "")
+        else:
+            return body, None
+    hint = "; one line is an expression, without `return`" if "\n" not in source else ""
+    return source, problem + hint
+
+
+def _imports_in(body: str) -> str:
+    """The imports that are sure to run, with the plain lines that say where modules are."""
+    kept: list[str] = []
+    pending: list[str] = []
+    for statement in ast.parse(body).body:
+        line, nodes = ast.unparse(statement), list(ast.walk(statement))
+        names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            kept += [*pending, line]
+            pending = []
+        elif any(isinstance(node, (ast.Return, ast.Import, ast.ImportFrom)) for node in nodes):
+            break
+        elif "sys.path" in line or "chdir" in line:
+            if not isinstance(statement, ast.Expr) or names - {"sys", "os", "str", "__file__"}:
+                break
+            pending.append(line)
+    return "\n".join(kept)
+
+
+class Python(CodeCheck):
+    """Runs Python on `output` and `context`, for a bool, a score or `{pass, score, reason}`."""
+
+    language = "Python"
+
+    def _problem(self) -> str | None:
+        return _python_body(self.value)[1]
+
+    def _require_imports(self) -> None:
+        if is_trial() and (imports := _imports_in(_python_body(self.value)[0])):
+            file, env = self._place.base_dir / INLINE, self._place.env
+            run = partial(call_python, file, imports, ["", {}], PYTHON_TIME_LIMIT, env)
+            try_once((file, imports), "the Python cannot run", run)
+
+    async def _run_inline(self, ctx: Context) -> Any:
+        body, limit = _python_body(self.value)[0], ctx.time_limit(PYTHON_TIME_LIMIT)
+        file, env = self._place.base_dir / INLINE, self._place.env
+        async with ctx.session.own_code:
+            return (await call_python(file, body, arguments(ctx, body), limit, env)).value
