@@ -32,12 +32,12 @@ _ABOUT_A_SECRET = re.compile(
     r"_(?:FILE|PATH|DIR|SOCK|NAME|ENVAR|USER|USERNAME|HOST|DOMAIN|REGION|TYPE|METHOD|MODE|HEADER"
     r"|LIMIT|BUDGET|RATE|ENABLED|ENDPOINT|PROVIDER|(?<!HOOK_)UR[LI])$|^GIT_CONFIG_KEY"
 )
-_HARMLESS_HEADER = re.compile(r"content_|accept|user_agent|.*version$|.*beta$|.*referer$|x_title")
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,13}")
-_LOGIN = re.compile(r"://([^/:@\s]*):(?:([^/\s]+)@|([^@\s]+)@(?=[\w.-]+[:/]))")
-_QUERY_VALUE = re.compile(r"[?&]([\w.-]+)=([^&#\s]+)")
-_SECRET_PARAMETER = re.compile(r"(?i)key$|token$|secret$|sig$|signature$|passw(?:or)?d$|^pwd$")
-_IN_CONNECTION_STRING = re.compile(
+_HARMLESS_HEADER = r"content_|accept|user_agent|.*version$|.*beta$|.*referer$|x_title"
+_PLAIN_WORD = r"[A-Za-z][a-z]{0,13}"
+_LOGIN = r"://([^/:@\s]*):(?:([^/\s]+)@|([^@\s]+)@(?=[\w.-]+[:/]))"
+_QUERY_VALUE = r"[?&]([\w.-]+)=([^&#\s]+)"
+_SECRET_PARAMETER = r"(?i)key$|token$|secret$|sig$|signature$|passw(?:or)?d$|^pwd$"
+_IN_CONNECTION_STRING = (
     r"(?i)(?:^|[;\s])(\w*(?:accountkey|accesskey|signature|password|pwd|secret))=([^;\s]+)"
 )
 _TOKEN = r"(?=[\w.+/=~-]*\d)(?=[\w.+/=~-]*[A-Za-z])[\w.+/=~-]{16,}"
@@ -110,19 +110,19 @@ def _remember_login(user: str, password: str) -> None:
 def _remember_within(text: str, variables: Iterable[str] = ()) -> None:
     """Mask the secrets inside URLs and connection strings. `variables` are the suite's values."""
     if "://" in text:
-        for user, *password in _LOGIN.findall(text):
+        for user, *password in re.findall(_LOGIN, text):
             _remember_login(user, "".join(password))
-        if parameters := _QUERY_VALUE.findall(text):
+        if parameters := re.findall(_QUERY_VALUE, text):
             from_environment = {*os.environ.values(), *variables}
             for name, value in parameters:
-                if _SECRET_PARAMETER.search(name) or unquote(value) in from_environment:
+                if re.search(_SECRET_PARAMETER, name) or unquote(value) in from_environment:
                     _remember(value)
                     _remember(unquote(value))
     if 16 <= len(text) < 10_000:
         for found in re.findall(_IN_COMMAND, text):
             _remember("".join(found))
     if "=" in text:
-        for name, value in _IN_CONNECTION_STRING.findall(text):
+        for name, value in re.findall(_IN_CONNECTION_STRING, text):
             _remember(f"{name}={value}" if _is_placeholder(value) else value)
 
 
@@ -174,7 +174,7 @@ def _may_hold_key(header: str, value: object) -> bool:
     name = snake(header)
     if _is_secret(name) or _is_secret(name.upper()):
         return True
-    return not _HARMLESS_HEADER.match(name) and not _PLAIN_WORD.fullmatch(str(value))
+    return not re.match(_HARMLESS_HEADER, name) and not re.fullmatch(_PLAIN_WORD, str(value))
 
 
 def _is_long_number(value: object) -> bool:

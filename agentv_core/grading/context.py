@@ -44,7 +44,7 @@ class Economy(Protocol):
         """
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Context:
     """One output, and everything known about how it came to be."""
 

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields as dataclass_fields
 from functools import cached_property, lru_cache, partial
 from inspect import getattr_static, isawaitable, iscoroutinefunction, isfunction
+from operator import attrgetter
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, WithJsonSchema, field_validator
@@ -25,6 +26,8 @@ Score = bool | float | SubScore
 
 BLOCKING_TIME_LIMIT = 30
 
+_WRITTEN_AS_TEXT = WithJsonSchema({"type": "string"})
+_parts = attrgetter(*(each.name for each in dataclass_fields(Context)))
 _is_async = lru_cache(maxsize=1024)(iscoroutinefunction)
 
 
@@ -68,7 +71,7 @@ class Grader(BaseModel):
     config: dict[str, Any] | None = Field(
         default=None, description="Data that scripts find in `context.config`."
     )
-    transform: Annotated[Any, WithJsonSchema({"type": "string"})] = Field(
+    transform: Annotated[Any, _WRITTEN_AS_TEXT] = Field(
         default=None, description="Code that rewrites the output for this check alone."
     )
 
@@ -287,7 +290,9 @@ class Grader(BaseModel):
         return Stamp(labels, self.threshold, self.min_score, self.negate)
 
     def _own(self, ctx: Context) -> Context:
-        return replace(ctx, config={**ctx.config, **(self.config or {})}, calls=[])
+        own = Context(*_parts(ctx))  # several times quicker than `replace`
+        own.config, own.calls = {**ctx.config, **(self.config or {})}, []
+        return own
 
     async def grade(self, ctx: Context) -> SubScore:
         """Run `compute_score`, and make a complete node of whatever it returns or raises."""

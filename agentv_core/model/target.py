@@ -107,7 +107,7 @@ def total(replies: Sequence[Response]) -> dict[str, Any]:
     }
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Request:
     """One question for a target."""
 

@@ -88,7 +88,8 @@ class Manager(pluggy.PluginManager):
         """Register a plugin, or raise and leave no trace of it."""
         try:
             self.register(plugin, name)
-            self.check_pending()
+            if origin is None or origin is not self.own:  # it looks at every hook each time
+                self.check_pending()
             for hook in self.get_hookcallers(plugin) or ():
                 for impl in hook.get_hookimpls():
                     if impl.plugin is plugin:

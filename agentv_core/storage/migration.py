@@ -1,6 +1,7 @@
 """Reads a row of any format as one of today's."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -18,9 +19,13 @@ _FIRST = b'{"format_version":1,'
 _NEGATION = "It is not the case that: "
 
 
-class _Skimmed(EvaluationResult):
-    format_version: int = Field(FORMAT_VERSION, validation_alias="not read")
-    subscores: list[SubScore] = Field(default=[], validation_alias="not read")
+@cache
+def _skimmed() -> type[EvaluationResult]:
+    class Skimmed(EvaluationResult):
+        format_version: int = Field(FORMAT_VERSION, validation_alias="not read")
+        subscores: list[SubScore] = Field(default=[], validation_alias="not read")
+
+    return Skimmed
 
 
 def _is_plain(line: bytes) -> bool:
@@ -32,7 +37,7 @@ def _is_plain(line: bytes) -> bool:
 
 def skim_row(line: bytes) -> EvaluationResult:
     """Like `read_row`, but it may leave out the score tree, which is most of the work."""
-    return _Skimmed.model_validate_json(line) if _is_plain(line) else read_row(line)
+    return _skimmed().model_validate_json(line) if _is_plain(line) else read_row(line)
 
 
 def row_to_tally(line: bytes) -> EvaluationResult:

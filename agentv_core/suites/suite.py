@@ -24,7 +24,7 @@ _DEFAULTS = {
 """Fields of a test, and the options that they fall back on."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Suite:
     """Tests, and the targets to run them on."""
 

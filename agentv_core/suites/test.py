@@ -81,7 +81,7 @@ def has_rivals(test: Test) -> bool:
     return any(map(_compares, test.checks))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Case:
     """One test with one prompt on one target, once."""
 

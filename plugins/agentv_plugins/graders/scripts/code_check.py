@@ -73,7 +73,7 @@ class CodeCheck(RunsCode):
     async def _run_inline(self, ctx: Context) -> Any:
         raise NotImplementedError
 
-    async def compute_score(self, ctx: Context) -> SubScore:
+    async def compute_score(self, ctx: Context) -> bool | SubScore:
         file = self._file
         is_python = file.suffix in PYTHON if file else self.language == "Python"
         try:
@@ -85,6 +85,8 @@ class CodeCheck(RunsCode):
                 hint = "; code of several lines needs a `return`" * ("\n" in self.value.strip())
                 raise BadResultError(f"it gave no result{hint}")
             result = _from_text(result) if is_python else result
+            if isinstance(result, bool):
+                return result
             return read_verdict(result, self.threshold, gates_objects=is_python)
         except (ScriptError, BadResultError) as error:
             return SubScore(value=0, passed=False, raised=True, reason=str(error))

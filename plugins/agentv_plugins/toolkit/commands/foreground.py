@@ -40,6 +40,9 @@ def run_and_exit(
     """Its options come from `run_options`. `started` is called once the run has its folder."""
     run = run_in_foreground(evaluation, started, labels)
     show_ending(evaluation, run)
+    # In a cycle, the suite is not freed object by object just before the process ends.
+    cycle: list[object] = [evaluation]
+    cycle.append(cycle)
     raise click.exceptions.Exit(run.summary.exit_code)
 
 

@@ -23,7 +23,7 @@ _NO_ERROR = ("", "0", "ok", "no", "none", "null", "false", "success")
 _FAILED = ("error", "fail", "failed", "failure", "timeout", "unauthorized", "forbidden")
 _PENDING = ("queued", "pending", "processing", "running", "in_progress", "started", "submitted")
 _JOB = {"job", "job_id", "task_id", "run_id", "created_at", "status_url", "position", "progress"}
-_GATEWAY_MESSAGE = re.compile(
+_GATEWAY_MESSAGE = (
     r"(?:internal server error|bad gateway|service unavailable|gateway time-?out|too many requests"
     r"|unauthorized|forbidden|missing authentication token|endpoint request timed out)\.?"
 )
@@ -95,7 +95,7 @@ def _has_failing_status(fields: Mapping[str, Any]) -> bool:
 def _is_framework_error(fields: Mapping[str, Any]) -> bool:
     """FastAPI and Django answer a failure with a lone `detail`, and gateways with a `message`."""
     if fields.keys() == {"message"}:
-        return bool(_GATEWAY_MESSAGE.fullmatch(_word(fields["message"])))
+        return bool(re.fullmatch(_GATEWAY_MESSAGE, _word(fields["message"])))
     return fields.keys() == {"detail"} and _is_set(fields["detail"])
 
 

@@ -27,7 +27,7 @@ from agentv_plugins.toolkit.files.yaml_values import MAX_DEPTH
 
 T = TypeVar("T")
 
-_NOT_YAML = re.compile(r"\\u[dD][89a-fA-F]\w\w|[\t\x7f-\x9f\u2028\u2029]")
+_NOT_YAML = r"\\u[dD][89a-fA-F]\w\w|[\t\x7f-\x9f\u2028\u2029]"
 """What JSON allows, and YAML refuses or counts as the end of a line."""
 
 
@@ -101,7 +101,7 @@ def _outline(text: str) -> _Node:
 def _root_at(path: Path, _version: object) -> _Node:
     text = read_text(path)
     try:
-        return _outline(_NOT_YAML.sub(" ", text) if path.suffix.lower() == ".json" else text)
+        return _outline(re.sub(_NOT_YAML, " ", text) if path.suffix.lower() == ".json" else text)
     except yaml.YAMLError:
         return _EMPTY
 

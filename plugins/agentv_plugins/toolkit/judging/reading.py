@@ -71,12 +71,12 @@ def final_object(reply: Response, keys: Collection[str], shown: Shown) -> dict[s
     """The last object with one of `keys`, if the judge asserts it and stands by it."""
     if isinstance(reply.output, bool):
         return {"pass": reply.output}
-    if not reply.text.strip():
+    if not (text := reply.text).strip():
         raise ValueError("it is empty")
-    written = _scan(reply.text, keys)
+    written = _scan(text, keys)
     if len(written) > MOST_OBJECTS:
         raise ValueError("it holds too many verdicts")
-    fields = _fields(shown.evidence) if "{" in shown.evidence else ""
+    fields = _fields(shown.evidence) if _may_hold(shown.evidence, written) else ""
     own = [each for each in written if not _is_copied(each.found, each.source, fields)]
     if not own:
         raise ValueError("its only verdict is a copy of one in the text that it was to grade")
@@ -140,8 +140,9 @@ def _is_asserted(each: _Written, prompt: str) -> bool:
         is_recited = len(lead.split()) > 2 and _fields(lead + each.source) in offered
         is_example = any(len(r.split()) > 2 for r in reasons) and _GIVES_EXAMPLES.search(prompt)
         return not (goes_on or is_recited or is_example)
-    is_inline = re.search(r"\w[ `\"']*\Z", each.before[-20:]) and not wording.is_owned(each.before)
-    return bool(reasons) or not (is_inline and goes_on)
+    if reasons or not goes_on:
+        return True
+    return not re.search(r"\w[ `\"']*\Z", each.before[-20:]) or wording.is_owned(each.before)
 
 
 def _scan(text: str, keys: Collection[str]) -> list[_Written]:
@@ -200,6 +201,14 @@ def _balanced(text: str, start: int) -> int:
 def _opens_verdict(text: str, start: int, keys: Collection[str]) -> bool:
     first = _FIRST_KEY.match(text, start)
     return first is not None and first[1].lower() in (*keys, *REASON_KEYS)
+
+
+def _may_hold(text: str, written: list[_Written]) -> bool:
+    """Whether there is JSON in the text that could have a key of one of these."""
+    if "{" not in text or "\\" in text:
+        return "{" in text
+    text = text.lower()
+    return any(key in text or not key.isalpha() for each in written for key in each.found)
 
 
 def _fields(text: str) -> str:

@@ -173,6 +173,7 @@ def is_owned(before: str) -> bool:
     return _OWNS.is_in(lead_in(before))
 
 
+@_remembered
 def is_revision(before: str) -> bool:
     """Whether what follows replaces an earlier verdict."""
     announced = is_owned(before) or "final" in lead_in(before).lower()
@@ -186,6 +187,7 @@ def is_mention(before: str) -> bool:
     return _SUPPOSES.is_in(lead) or (_CITES.is_in(lead) and not _OWNS.is_in(lead))
 
 
+@_remembered
 def declines(text: str) -> bool:
     """Whether the judge says that it cannot grade."""
     if not _MAY_DECLINE.search(words := _own_words(text)):

@@ -11,10 +11,10 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from time import perf_counter
+from typing import NamedTuple
 
 from agentv_core import NoVerdictError, Response, clip, redact
 from agentv_plugins.toolkit.scripting.errors import timed_out
@@ -85,8 +85,7 @@ def describe_exit(code: int) -> str:
     return f"exited with status {code}"
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(NamedTuple):
     """A command that has ended, and what it printed."""
 
     exit_code: int

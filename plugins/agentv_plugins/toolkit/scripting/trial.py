@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from agentv_core import NoVerdictError, SuiteError, run_sync
 
-_WANTS_A_KEY = re.compile(
+_WANTS_A_KEY = (
     r"KeyError: '[A-Z][A-Z\d_]+'|(?i:api[_ -]?key|credentials|env(?:ironment)? var)"
     r"|\b[A-Z]+_[A-Z_]+\b.*\b(?:not set|not found|must be set|required|missing)"
     r"|(?i:missing|set) [A-Z]+_(?!PYTHON)[A-Z_]+"
 )
-_OWN_FAULT = re.compile(r"(?:ModuleNotFound|Import|Name|Reference|Syntax)Error|no function")
+_OWN_FAULT = r"(?:ModuleNotFound|Import|Name|Reference|Syntax)Error|no function"
 
 
 class _Trial(NamedTuple):
@@ -51,7 +51,7 @@ def try_once(key: object, name: str, attempt: Callable[[], Coroutine[Any, Any, A
             run_sync(attempt())
         except NoVerdictError as error:
             problem = f"{name}: {error}".removeprefix(": ")
-            if _WANTS_A_KEY.search(str(error)) and not _OWN_FAULT.search(str(error)):
+            if re.search(_WANTS_A_KEY, str(error)) and not re.search(_OWN_FAULT, str(error)):
                 trial.warn(f"{problem} (a run needs that variable to be set)")
             else:
                 trial.problems[key] = problem
