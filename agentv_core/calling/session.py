@@ -259,10 +259,17 @@ async def _timed(target: Target, request: Request, bill: list[Response]) -> Resp
 
 def _cache_key(target: Target, request: Request) -> str:
     prompt = request.prompt
-    extras = [prompt.messages, prompt.config, request.schema, request.embed]
+    # Long texts are hashed as they are, since `repr` is slow.
+    said = [
+        f"{name} {len(value)} {value}" if type(value) is str else f"{name} {value!r}"
+        for message in prompt.messages or ()
+        for name, value in message.items()
+    ]
+    extras = [prompt.config, request.schema, request.embed]
     return digest(
         target.fingerprint,
         prompt.text,
+        *said,
         repr(extras) if any(extras) else "",
         *(f"{file.name} {file.message} {digest(file.path)}" for file in prompt.files),
         f"{request.repeat} {request.vote}",

@@ -26,7 +26,7 @@ class Workspace(Protocol):
         """A diff of what the target did to that folder."""
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class BaseTest:
     """A test's own data, apart from what runs it: its prompts, targets and checks."""
 

@@ -21,7 +21,7 @@ from agentv_core.suites.suite import Suite
 _SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class LoadOptions:
     """What the caller tells a loader."""
 

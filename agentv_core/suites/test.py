@@ -17,7 +17,7 @@ from agentv_core.model.target import Response, Target
 from agentv_core.model.test import BaseTest, Workspace
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class Test(BaseTest):
     """Inputs and the checks on what comes back. The checks form the root set."""
 

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from agentv_core import Context, NoVerdictError, SubScore, clip, to_json
-from agentv_plugins.graders.formats.whole_objects import whole_objects
 from agentv_plugins.toolkit.checks import DataGrader, unless
 from agentv_plugins.toolkit.data.values import TooDeepError, json_objects, strict_json
 
@@ -79,6 +78,8 @@ class ContainsJson(_Json):
     """Some outermost `{...}` in the output is JSON, and fits the schema if there is one."""
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
+        from agentv_plugins.graders.formats.whole_objects import whole_objects
+
         fault: str | None = "no JSON object found"
         for data in whole_objects(ctx.output):
             if (fault := self._schema_error(data)) is None:

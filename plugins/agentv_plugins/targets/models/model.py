@@ -6,20 +6,21 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentv_core import Request, Response, SuiteError, Target, TargetError, to_text
-from agentv_plugins.targets.models import access, adapter, catalogue, estimates, prefixes, vendors
-from agentv_plugins.targets.models.failures import RefusedError
+from agentv_plugins.targets.models import access, catalogue, estimates, prefixes, vendors
 from agentv_plugins.targets.models.generation import delivery
 from agentv_plugins.targets.models.ids import Route, route
 from agentv_plugins.targets.models.messages import chat_messages, for_gemini, sendable
 from agentv_plugins.targets.models.protocols import Delivery, Json, merge
 from agentv_plugins.targets.models.settings import read_settings
-from agentv_plugins.targets.models.wire import Exchange
 from agentv_plugins.toolkit.call_options import INCIDENTAL_KEYS
 from agentv_plugins.toolkit.data.values import strict_json
+
+if TYPE_CHECKING:  # what makes calls is imported only for one that is not cached
+    from agentv_plugins.targets.models.wire import Exchange
 
 _NOT_IDENTITY = {"azure_ad_token", "access_key_id", "secret_access_key", "session_token"}
 _NOT_IDENTITY |= INCIDENTAL_KEYS
@@ -33,8 +34,7 @@ _refusing_schemas: set[str] = set()
 """Fingerprints of the providers that answered only once the schema was left out."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
+class _Plan(NamedTuple):
     """How to call the model with one set of options: the provider's, or a prompt's over them."""
 
     options: Mapping[str, Any]
@@ -105,6 +105,8 @@ class Model(Target):
         return [] if is_given else access.key_variables(self.route.vendor, self.options)
 
     async def start(self) -> None:
+        from agentv_plugins.targets.models import adapter
+
         if adapter.is_loaded():
             return
         with suppress(TargetError):  # `call` reports a missing key, with no need for the import
@@ -131,6 +133,8 @@ class Model(Target):
         return reply
 
     def _exchange(self, request: Request, plan: _Plan, wanted: Delivery, **more: Any) -> Exchange:
+        from agentv_plugins.targets.models.wire import Exchange
+
         vendor, options = plan.route.vendor, plan.options
         arguments = {
             "model": plan.route.model,
@@ -149,6 +153,8 @@ class Model(Target):
         return Exchange(vendor, arguments, wanted, self.env, request.aresource)
 
     async def _chat(self, request: Request, plan: _Plan) -> Response:
+        from agentv_plugins.targets.models.failures import RefusedError
+
         if plan.route.kind == "embedding":
             raise TargetError(
                 "this is an embedding model, which cannot answer a prompt; name a chat model"
@@ -176,6 +182,8 @@ class Model(Target):
     async def _ask(
         self, request: Request, plan: _Plan, show_thinking: bool, **more: Any
     ) -> Response:
+        from agentv_plugins.targets.models import adapter
+
         prompt, wanted, system = request.prompt, plan.delivery, plan.options.get("system")
         lone_text = not (prompt.messages or prompt.files or system)
         if lone_text and plan.route.model.startswith("ollama/"):  # or it gains a "### User:" line
@@ -200,6 +208,8 @@ class Model(Target):
         return f"this is a chat model, but {_NEEDS_EMBEDDINGS}" if is_other else None
 
     async def _embed(self, request: Request, plan: _Plan) -> Response:
+        from agentv_plugins.targets.models import adapter
+
         if why := self.why_no_embeddings():
             raise TargetError(why)
         options = plan.options
@@ -221,6 +231,8 @@ class Model(Target):
 
     async def relay(self, request: Request, protocol: str, fields: Json) -> tuple[Json, Response]:
         """An agent's own call, in its protocol. Gives the reply for it, and what that cost."""
+        from agentv_plugins.targets.models import adapter
+
         plan = self._plan
         exchange = self._exchange(request, plan, plan.delivery)
         try:

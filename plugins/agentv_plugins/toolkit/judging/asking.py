@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from agentv_core import Context, Prompt, Request, Response, Target, to_text
 from agentv_plugins.toolkit.data.values import strings_in
@@ -31,8 +31,7 @@ def record(**fields: Any) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True, slots=True)
-class Form:
+class Form(NamedTuple):
     """The reply that is asked for."""
 
     task: str

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentv_core import NoVerdictError, Response, to_json
 from agentv_plugins.toolkit.data.error_objects import has_error
@@ -31,8 +31,7 @@ _RUNS_ON = re.compile(r"""[`"']?,? *(?!because|since|as )[a-z]""")
 _GIVES_EXAMPLES = re.compile(r"(?i)\b(?:examples?|e\.g|like|such as|format|form|structure)\b")
 
 
-@dataclass(frozen=True, slots=True)
-class Shown:
+class Shown(NamedTuple):
     """What the judge was given, and so may quote."""
 
     output: str
