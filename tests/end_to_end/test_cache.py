@@ -90,7 +90,7 @@ def test_two_runs_at_once_then_one_that_never_imports_litellm(server, suite, sta
     server.calls.clear()
     done = agentv("eval", "suite.yaml", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert (done.returncode, server.calls) == (0, [])
-    assert "agentv_plugins.targets.models.adapter" in done.stderr
+    assert "agentv_plugins.targets.models.generation" in done.stderr
     assert "litellm" not in done.stderr
 
 
