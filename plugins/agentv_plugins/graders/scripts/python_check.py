@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import textwrap
 import warnings
 from functools import lru_cache, partial
@@ -14,9 +13,7 @@ from agentv_plugins.graders.scripts.code_check import CodeCheck
 from agentv_plugins.toolkit.scripting.python_host import call_python
 from agentv_plugins.toolkit.scripting.python_worker import INLINE, compile_snippet
 from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
-from agentv_plugins.toolkit.scripting.user_code import (
-    PYTHON_TIME_LIMIT,
-)
+from agentv_plugins.toolkit.scripting.user_code import PYTHON_TIME_LIMIT
 
 
 @lru_cache(maxsize=4096)
@@ -38,25 +35,6 @@ def _python_body(source: str) -> tuple[str, str | None]:
     return source, problem + hint
 
 
-def _imports_in(body: str) -> str:
-    """The imports that are sure to run, with the plain lines that say where modules are."""
-    kept: list[str] = []
-    pending: list[str] = []
-    for statement in ast.parse(body).body:
-        line, nodes = ast.unparse(statement), list(ast.walk(statement))
-        names = {node.id for node in nodes if isinstance(node, ast.Name)}
-        if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            kept += [*pending, line]
-            pending = []
-        elif any(isinstance(node, (ast.Return, ast.Import, ast.ImportFrom)) for node in nodes):
-            break
-        elif "sys.path" in line or "chdir" in line:
-            if not isinstance(statement, ast.Expr) or names - {"sys", "os", "str", "__file__"}:
-                break
-            pending.append(line)
-    return "\n".join(kept)
-
-
 class Python(CodeCheck):
     """Runs Python on `output` and `context`, for a bool, a score or `{pass, score, reason}`."""
 
@@ -66,7 +44,9 @@ class Python(CodeCheck):
         return _python_body(self.value)[1]
 
     def _require_imports(self) -> None:
-        if is_trial() and (imports := _imports_in(_python_body(self.value)[0])):
+        from agentv_plugins.toolkit.scripting.python_imports import imports_in_snippet
+
+        if is_trial() and (imports := imports_in_snippet(_python_body(self.value)[0])):
             file, env = self._place.base_dir / INLINE, self._place.env
             run = partial(call_python, file, imports, ["", {}], PYTHON_TIME_LIMIT, env)
             try_once((file, imports), "the Python cannot run", run)

@@ -214,7 +214,7 @@ class _Worker:
             self.enter(context.get("workspace_path"))
         try:
             function = self.find(request["code"])
-            function = function if request["call"] else lambda: None
+            function = function if request["call"] else self.try_imports
             args = _fitted(function, request["args"])
             flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
             self.send({"id": request["id"], "started": True, "shares": bool(flags & _COROUTINE)})
@@ -232,6 +232,12 @@ class _Worker:
         task.add_done_callback(lambda _: self.loop.stop())
         self.loop.stop()  # one turn, so that it begins before the next call is announced
         self.loop.run_forever()
+
+    def try_imports(self, code: str) -> None:
+        try:
+            exec(code, dict(vars(self.module)))
+        except ImportError as error:
+            raise _UnusableError(f"it cannot run: {self.explain(error)}") from None
 
     def enter(self, workspace: object) -> None:
         """Forget what was imported from other cases' workspaces, or it would stand in for ours."""

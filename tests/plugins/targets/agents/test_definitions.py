@@ -42,6 +42,7 @@ def test_other_tools_ids_and_settings(name, config, agent, model):
         ("codex", {"model": "echo"}, "not a chat model"),
         ("codex", {"model": {"id": MODEL, "config": {"tool_choice": "none"}}}, "agent's to set"),
         ("codex", {"model": MODEL, "cli_config": {"model": "x"}, "mcp": {}}, "not supported"),
+        ("claude", {"allowedTools": ["Read"]}, "write `custom_allowed_tools`"),
         ("claude", {"api_key": "sk-made-up-0123456789"}, "needs a `model`"),
     ],
 )

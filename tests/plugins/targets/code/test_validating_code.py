@@ -38,6 +38,7 @@ def validate(write, agentv):
         ("a.js", THROWS, suite(prompts=["file://a.js"]), "no settings"),
         ("a.js", CLASS, suite("file://a.js"), "its constructor threw"),
         ("a.py", "import absent_sdk", suite("file://a.py"), "No module named 'absent_sdk'"),
+        ("a.py", "def call_api(p):\n  n = 1\n  import absent_sdk", suite("file://a.py"), "sdk'"),
         ("a.py", "def main(): pass", suite("file://a.py"), "no function named 'call_api'"),
         ("a.py", "import absent_sdk\ndef f(c): pass", suite(extensions=["file://a.py:f"]), "sdk"),
         (
@@ -65,6 +66,21 @@ def test_no_function_is_called(write, validate):
     write("a.js", "module.exports = () => { throw 1 }")
     check = {"type": "python", "value": "file://a.py", "transform": "file://a.js"}
     assert validate(suite("file://a.py", check)).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "prepare()\n  import absent_sdk",
+        "if not prompt: return 'none'\n  import absent_sdk",
+        "try: import absent_sdk\n  except ImportError: pass",
+        "import neighbour",
+    ],
+)
+def test_an_import_in_a_function_that_may_well_work_is_accepted(write, validate, body):
+    write("neighbour.py", "")
+    write("a.py", f"def call_api(prompt):\n  {body}")
+    assert validate(suite("file://a.py")).returncode == 0
 
 
 def test_a_file_that_only_lacks_its_key_gets_a_warning(write, validate):

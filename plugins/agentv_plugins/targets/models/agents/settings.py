@@ -88,6 +88,8 @@ _KEYS = Keys(
         ),
         "additional_directories": "is not supported: an agent writes only to its workspace; "
         "list folders that it may read under `readable`",
+        "allowed_tools": "is not read; write `custom_allowed_tools` to allow only these, "
+        "or `append_allowed_tools` to allow them too",
         "persist_threads": "is not supported: each case starts afresh; write a conversation",
     },
 )
