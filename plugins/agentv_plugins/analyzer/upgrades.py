@@ -8,7 +8,7 @@ from functools import cache
 from agentv_core import Finding, Judgement, Pool, Rule, clip, mean_interval, redact, to_text
 from agentv_plugins.analyzer.checks import Doubt, opposite
 from agentv_plugins.analyzer.criteria import caveats, in_place_of, rubrics, slots_of
-from agentv_plugins.analyzer.language.cores import read_core
+from agentv_plugins.analyzer.language.cores import read_core, read_identifiers
 from agentv_plugins.analyzer.language.reader import read
 from agentv_plugins.analyzer.reasons import cited, only_looks_for
 from agentv_plugins.analyzer.replay import Trial, best, stored
@@ -144,7 +144,12 @@ async def examine(pool: Pool, rank: int) -> tuple[Finding, bool] | None:
         return (_finding("disagreement", pool, trial, evidence, advice), True) if is_sure else None
     if rank >= MOST_EXPLAINED:
         return None
-    trial = await best(read_core(redact(pool.criterion), slots) if runs else (), runs, slots)
+    criterion = redact(pool.criterion) if runs else ""
+    trial = await best(read_identifiers(criterion, slots), runs, slots)
+    if trial and trial.convinces:
+        source = "The criterion spells out a text that only a right answer would have."
+        return upgrade(pool, trial, source), False
+    trial = await best(read_core(criterion, slots), runs, slots)
     if trial and trial.convinces and only_looks_for(trial.reading, pool.criterion, runs):
         demand = _DEMANDS[trial.reading.pattern]
         source = f"The criterion says more, but the judge's reasons are only about {demand}."

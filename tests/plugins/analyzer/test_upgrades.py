@@ -153,6 +153,29 @@ def test_further_words_are_dropped_only_if_the_judge_ignores_them(criterion, rea
     assert len(found(rows, "upgrade")) == stands
 
 
+@pytest.mark.parametrize(
+    ("criterion", "text", "stands"),
+    [
+        ("Names tools/ship.sh as the entry point that builds the image", "tools/ship.sh", True),
+        ("The AI should mention `log_event` for tracking access", "log_event", True),
+        ("Mentions --keep-going as the flag for long builds", "--keep-going", True),
+        ("The agent must run `make test -j4`.", "make test -j4", True),
+        ("Announces 'Starting the audit.' at the start", "Starting the audit.", True),
+        ("Mentions tier:free or tier:paid", "tier:paid", True),
+        ("Identifies db/pool.py as the cause of the leak", "db/pool.py", False),
+        ("Names log_event as the one that is not safe", "log_event", False),
+        ("Mentions Redis as the cache", "Redis", False),
+        ("The agent must not run `make test -j4`.", "make test -j4", False),
+        ("The agent runs `make test TARGET=<name>`", "make test TARGET=<name>", False),
+        ("The agent runs `make test -j4` before it commits", "make test -j4", False),
+    ],
+)
+def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterion, text, stands):
+    rows = graded(criterion, [text, f"{text} Done."], ["Something else"])
+    assert len(found(rows, "upgrade")) == stands
+    assert found(graded(criterion, [text], ["Something else", f"{text}!"]), "upgrade") == []
+
+
 def test_a_banned_topic_is_more_than_its_word():
     said = [("Hi", True), ("Bye", True), ("The price is low", False)]
     rows = [row(text, text, judged("Does not mention price", ok, "Read.")) for text, ok in said]

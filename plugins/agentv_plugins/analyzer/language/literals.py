@@ -19,7 +19,7 @@ _PIECE = re.compile(
     r"|(?P<bare>#\[\w+\]|(?:\.(?=\w))?[\w@/$#-](?:[\w@/$#=+'’.:-]*[\w+/])?(?:\(\)|\[\d*\])?)"
 )
 _CODE = re.compile(
-    r"\w[_=@]\w|\w\w\.\w\w|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d"
+    r"\w[_=@]\w|[a-z]:[a-z]|\w\w\.\w\w|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d"
     r"|[a-z]\d+[a-z]|^(?![A-Za-z/]+\b$).*\w/.*/"  # but low/medium/high is a list of words
 )
 CALL = re.compile(r"\w\((?!s\))[^)]")
