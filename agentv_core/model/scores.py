@@ -8,8 +8,8 @@ from itertools import count
 from operator import not_
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
-from pydantic_core import PydanticSerializationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, GetPydanticSchema, model_validator
+from pydantic_core import CoreSchema, PydanticSerializationError, core_schema
 
 from agentv_core.common.secrets import holds_secret, redact
 from agentv_core.common.text import json_safe, storable_fields
@@ -20,7 +20,16 @@ DEFAULT_THRESHOLD = 0.8
 """The pass mark for a bare score when the check names none."""
 
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-JsonObject = Annotated[dict[str, Any], AfterValidator(storable_fields)]
+
+
+def _storable_unless_json(source: Any, schema_of: Callable[[Any], CoreSchema]) -> CoreSchema:
+    """What is read from JSON can be stored as it is."""
+    plain = schema_of(source)
+    made_storable = core_schema.no_info_after_validator_function(storable_fields, plain)
+    return core_schema.json_or_python_schema(plain, made_storable)
+
+
+JsonObject = Annotated[dict[str, Any], GetPydanticSchema(_storable_unless_json)]
 
 
 def reaches(value: float, threshold: float) -> bool:

@@ -8,9 +8,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
+from agentv_core.common.batches import in_batches
 from agentv_core.common.errors import AgentVError
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
 from agentv_core.model.summary import Summary
@@ -86,10 +88,14 @@ class Run:
 
     def rows(self) -> Iterator[EvaluationResult]:
         """The rows, in the order of the file. Iterating over the run gives the same."""
-        self.problems.clear()
-        return self._loader.rows(self.path, self.problems.append)
+        return chain.from_iterable(self.batches())
 
     __iter__ = rows
+
+    def batches(self) -> Iterator[list[EvaluationResult]]:
+        """The rows, a few at a time. Taking each step for a whole batch is quicker."""
+        self.problems.clear()
+        return in_batches(self._loader.rows(self.path, self.problems.append))
 
     def skim(self) -> Iterator[tuple[int, EvaluationResult]]:
         """A quicker walk, whose rows may lack `subscores`. Each follows its place for `row_at`."""
@@ -112,7 +118,7 @@ class Run:
         path = self._own_file
         if path == self.path:
             self.problems.clear()
-        return placed_rows(path, self.problems.append, read)
+        return chain.from_iterable(in_batches(placed_rows(path, self.problems.append, read)))
 
     def row_at(self, place: int, *, whole: bool = True) -> EvaluationResult:
         """The row at a place that the last `skim` gave. Unless `whole`, it is as `skim` gave it."""

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from timing import AGENTV, HERE, judge_endpoint, measure, print_heading, print_row
+from timing import AGENTV, HERE, judge_endpoint, measure, measure_in_turn, print_heading, print_row
 from workloads import (
     javascript_check,
     make_tests,
@@ -28,10 +28,14 @@ def run(scratch, promptfoo):
         print_row(work, ours, name, theirs, f"{theirs.seconds / ours.seconds:.2f}x")
 
     def both(work, folder, passes, *flags, rounds=3, some_fail=False):
-        ours = measure([AGENTV, "eval", *flags], folder, f"{passes:,} passed", max(rounds, 3))
-        # After a long run, Promptfoo's last lines may never reach a pipe.
-        expect = f"{passes:,} passed" if passes < 1000 else ""
-        theirs = measure([*peer, *flags], folder, expect, rounds, [100 if some_fail else 0])
+        said = f"{passes:,} passed"
+        ours, theirs = measure_in_turn(
+            folder,
+            rounds,
+            ([AGENTV, "eval", *flags], said, [int(some_fail)]),
+            # After a long run, Promptfoo's last lines may never reach a pipe.
+            ([*peer, *flags], said if passes < 1000 else "", [100 if some_fail else 0]),
+        )
         row(work, ours, "Promptfoo", theirs)
         return ours, theirs
 
@@ -45,8 +49,12 @@ def run(scratch, promptfoo):
     )
 
     folder = write_suite(scratch / "lines", make_tests(10_000), lines=True)
-    small = measure([AGENTV, "eval"], folder, "9,000 passed", 5)
-    theirs = measure([sys.executable, HERE / "with_pydantic_evals.py"], folder, "9,000 passed")
+    small, theirs = measure_in_turn(
+        folder,
+        5,
+        ([AGENTV, "eval"], "9,000 passed", [1]),
+        ([sys.executable, HERE / "with_pydantic_evals.py"], "9,000 passed", [0]),
+    )
     row("The same from JSONL", small, "pydantic-evals", theirs)
     large = measure(
         [AGENTV, "eval"],

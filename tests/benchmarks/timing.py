@@ -46,7 +46,20 @@ def measure(command, folder, expect="", rounds=3, statuses=(0, 1)):
             costs.append(Cost(seconds, int(peak.read().split()[-1]) / 1024))
         if expect not in done.stdout or done.returncode not in statuses:
             sys.exit(f"{command} did not print {expect!r}:\n{done.stdout[-2000:]}")
+    return _usual(costs)
+
+
+def _usual(costs):
     return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+
+
+def measure_in_turn(folder, rounds, *commands):
+    """The cost of each `(command, expect, statuses)`. They take turns, as speed drifts."""
+    turns = [
+        [measure(command, folder, expect, 1, statuses) for command, expect, statuses in commands]
+        for _ in range(rounds)
+    ]
+    return [_usual(costs) for costs in zip(*turns, strict=True)]
 
 
 def measure_watch(folder, saves):

@@ -86,11 +86,12 @@ def _read(source: Any, rules: Sequence[Rule], pools: Pools) -> tuple[Analysis, R
 
 def _read_run(run: Run, rules: Sequence[Rule], pools: Pools) -> Analysis:
     rows = 0
-    for row in run.rows():
-        rows += 1
-        pools.add_row(row)
-        for rule in rules:
-            rule.see_row(row)
+    steps = [pools.add_row, *(rule.see_row for rule in rules)]
+    for batch in run.batches():
+        rows += len(batch)
+        for step in steps:
+            for row in batch:
+                step(row)
     if not rows:
         first = f" ({len(run.problems):,} unreadable; {run.problems[0]})" if run.problems else ""
         raise AgentVError(f"{run.path} has no usable rows{first}")
