@@ -11,12 +11,17 @@ _SECONDS = 0.002
 
 
 def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
-    """The items, made a moment's worth at a time."""
+    """The items, made a moment's worth at a time. An error comes after all the items before it."""
     batch, due = [], monotonic() + _SECONDS
-    for item in items:
-        batch.append(item)
-        if monotonic() > due:
+    try:
+        for item in items:
+            batch.append(item)
+            if monotonic() > due:
+                yield batch
+                batch, due = [], monotonic() + _SECONDS
+    except Exception:
+        if batch:
             yield batch
-            batch, due = [], monotonic() + _SECONDS
+        raise
     if batch:
         yield batch
