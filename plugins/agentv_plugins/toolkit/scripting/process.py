@@ -164,13 +164,12 @@ async def run_command(
     """
     groups = process_groups()
     whole = ({**os.environ, **env} if env else None) if inherit else env
-    transport, capture = await _start(command, cwd, whole, _Capture(on_output))
+    transport, capture = await _start(command, cwd, whole, _Capture(on_output), bool(stdin))
     groups.add(leader := transport.get_pid())
     try:
-        pipe = transport.get_pipe_transport(0)
-        assert isinstance(pipe, asyncio.WriteTransport)
-        pipe.write(stdin.encode(errors="replace"))
-        pipe.close()
+        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+            pipe.write(stdin.encode(errors="replace"))
+            pipe.close()
         in_time = await happens(capture.over, timeout)
     except BaseException:
         linger = None
@@ -203,7 +202,11 @@ async def happens(event: asyncio.Event, seconds: float) -> bool:
 
 
 async def _start(
-    command: str | Sequence[str], cwd: Path, env: Mapping[str, str] | None, capture: _Capture
+    command: str | Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str] | None,
+    capture: _Capture,
+    has_input: bool,
 ) -> tuple[asyncio.SubprocessTransport, _Capture]:
     loop = asyncio.get_running_loop()
     # A POSIX shell on every system, because placeholders are quoted for one.
@@ -213,6 +216,7 @@ async def _start(
             lambda: capture,
             program,
             *arguments,
+            stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
             cwd=cwd,
             env=env,
             start_new_session=True,
