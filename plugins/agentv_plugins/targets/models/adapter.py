@@ -37,6 +37,12 @@ async def load() -> None:
         await in_thread(_import)
 
 
+def _read_certificates() -> None:
+    """Reading them would otherwise hold up the event loop. A call reports those that are bad."""
+    with suppress(TargetError):
+        ssl_context({})
+
+
 def _quieten() -> None:
     """litellm's own types draw these from pydantic, and a user can do nothing about them."""
     warnings.filterwarnings("ignore", ".* on TypedDict class .* `ReadOnly` qualifier")
@@ -53,13 +59,14 @@ def _import() -> None:
         _quieten()
         collecting = gc.isenabled()
         gc.disable()  # collecting during this import, and walking its objects later, doubles it
+        # OpenSSL does not hold the interpreter's lock, so this takes no time beside the import.
+        (reading := threading.Thread(target=_read_certificates, daemon=True)).start()
         try:
             import litellm
             from litellm.litellm_core_utils.litellm_logging import Logging
             from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
 
-            with suppress(TargetError):  # the call reports unreadable certificates
-                ssl_context({})  # reading them would otherwise hold up the event loop
+            reading.join()
             wire.attach(
                 lambda context: get_async_httpx_client("agentv", {"ssl_verify": context}).client
             )
