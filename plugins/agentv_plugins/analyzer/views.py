@@ -10,11 +10,7 @@ from collections.abc import Iterator, Sequence
 from agentv_core import Analysis, Finding, clip
 from agentv_plugins.analyzer.spending import savings, total
 from agentv_plugins.toolkit.display.spending import saved_by, saving
-from agentv_plugins.toolkit.display.wording import (
-    counted,
-    markdown_text,
-    printable,
-)
+from agentv_plugins.toolkit.display.wording import counted, markdown_text, printable
 from agentv_plugins.toolkit.files.documents import dump_yaml
 
 _TESTS_NAMED = 4

@@ -8,14 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from agentv_core import (
-    Context,
-    NoVerdictError,
-    SubScore,
-    combine_weighted,
-    grade_all,
-    reaches,
-)
+from agentv_core import Context, NoVerdictError, SubScore, combine_weighted, grade_all, reaches
 from agentv_plugins.conversations.history import in_window
 from agentv_plugins.toolkit.checks import ParentGrader
 

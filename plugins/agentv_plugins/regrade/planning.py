@@ -7,15 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from agentv_core import (
-    AgentVError,
-    Case,
-    Evaluation,
-    LoadOptions,
-    Run,
-    RunOptions,
-    load_suites,
-)
+from agentv_core import AgentVError, Case, Evaluation, LoadOptions, Run, RunOptions, load_suites
 from agentv_plugins.regrade.matching import MatchedSuites
 from agentv_plugins.regrade.stored_outputs import StoredOutputs
 from agentv_plugins.regrade.suite_from_rows import RowSuites

@@ -4,15 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from agentv_core import (
-    Case,
-    EvaluationResult,
-    NoVerdictError,
-    Response,
-    Run,
-    redact,
-    to_json,
-)
+from agentv_core import Case, EvaluationResult, NoVerdictError, Response, Run, redact, to_json
 
 Name = tuple[object, ...]
 """Something that a row can be found by. Only its hash is kept."""

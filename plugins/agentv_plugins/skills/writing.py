@@ -9,16 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agentv_core import (
-    Grader,
-    LoadOptions,
-    Prompt,
-    Suite,
-    SuiteError,
-    Test,
-    load_suites,
-    to_text,
-)
+from agentv_core import Grader, LoadOptions, Prompt, Suite, SuiteError, Test, load_suites, to_text
 from agentv_plugins.skills.documents import KEPT, NO_SKILL, sentence_of
 from agentv_plugins.toolkit.checks import SkillGrader
 from agentv_plugins.toolkit.files.references import is_reference

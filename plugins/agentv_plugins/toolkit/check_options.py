@@ -4,13 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    NonNegativeInt,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationInfo, model_validator
 
 from agentv_core import Keys, Scope
 

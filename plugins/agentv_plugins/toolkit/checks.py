@@ -4,11 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
-from pydantic import (
-    AliasChoices,
-    BeforeValidator,
-    Field,
-)
+from pydantic import AliasChoices, BeforeValidator, Field
 
 from agentv_core import Case, Checks, CriterionResult, Grader, Scope, SubScore, SuiteError
 from agentv_plugins.toolkit.data.spelling import Spelled

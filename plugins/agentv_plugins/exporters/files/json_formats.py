@@ -10,13 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agentv_core import (
-    AgentVError,
-    EvaluationResult,
-    ResultLoader,
-    Run,
-    Summary,
-)
+from agentv_core import AgentVError, EvaluationResult, ResultLoader, Run, Summary
 from agentv_plugins.exporters.files.guarded import GuardedExporter
 from agentv_plugins.toolkit.display.reporting import marked_rows, replacing
 from agentv_plugins.toolkit.labels.correction import corrected_rates

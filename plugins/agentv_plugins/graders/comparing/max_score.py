@@ -7,16 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat, field_validator
 
-from agentv_core import (
-    Case,
-    Context,
-    Keys,
-    NoVerdictError,
-    SubScore,
-    SuiteError,
-    reaches,
-    registry,
-)
+from agentv_core import Case, Context, Keys, NoVerdictError, SubScore, SuiteError, reaches, registry
 from agentv_plugins.graders.comparing.contest import Contest, name_of
 from agentv_plugins.toolkit.check_options import Options
 

@@ -24,13 +24,7 @@ from agentv_plugins.graders.formats.whole_objects import whole_objects
 from agentv_plugins.toolkit.check_options import Options
 from agentv_plugins.toolkit.checks import share_met
 from agentv_plugins.toolkit.data.fences import split_fences
-from agentv_plugins.toolkit.data.values import (
-    ABSENT,
-    at_path,
-    is_boolean,
-    same_json,
-    strict_json,
-)
+from agentv_plugins.toolkit.data.values import ABSENT, at_path, is_boolean, same_json, strict_json
 
 
 class FieldRule(Options):

@@ -6,13 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from agentv_core import NoVerdictError, Scope, SubScore, SuiteError, to_json, to_text
 from agentv_plugins.toolkit.display.wording import negation

@@ -13,15 +13,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PlainValidator, ValidationInfo, WithJsonSchema
 
-from agentv_core import (
-    CriterionResult,
-    NoVerdictError,
-    Scope,
-    SubScore,
-    clip,
-    reaches,
-    to_text,
-)
+from agentv_core import CriterionResult, NoVerdictError, Scope, SubScore, clip, reaches, to_text
 from agentv_plugins.graders.retrieval.retrieved import ReadsContext, text_of
 from agentv_plugins.toolkit.judging.asking import Asker, Form
 from agentv_plugins.toolkit.judging.base import Judged

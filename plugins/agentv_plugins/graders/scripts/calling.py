@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING, Any
 from agentv_core import Context
 from agentv_plugins.toolkit.files.references import Reference
 from agentv_plugins.toolkit.scripting.script_context import script_context
-from agentv_plugins.toolkit.scripting.user_code import (
-    call_file,
-    time_limit,
-)
+from agentv_plugins.toolkit.scripting.user_code import call_file, time_limit
 
 if TYPE_CHECKING:
     from agentv_plugins.toolkit.scripting.javascript import Snippet

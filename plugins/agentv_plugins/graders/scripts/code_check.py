@@ -13,11 +13,7 @@ from agentv_plugins.graders.scripts.calling import run_file
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.graders.scripts.verdicts import BadResultError, read_verdict
 from agentv_plugins.toolkit.files.references import PYTHON, SCHEME, Reference, is_reference
-from agentv_plugins.toolkit.scripting.user_code import (
-    ScriptError,
-    check_file,
-    code_digest,
-)
+from agentv_plugins.toolkit.scripting.user_code import ScriptError, check_file, code_digest
 
 
 def _code(value: object) -> str:

@@ -18,16 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from agentv_core import (
-    Context,
-    NoVerdictError,
-    Scope,
-    SubScore,
-    SuiteError,
-    clip,
-    to_json,
-    to_text,
-)
+from agentv_core import Context, NoVerdictError, Scope, SubScore, SuiteError, clip, to_json, to_text
 from agentv_plugins.graders.scripts.blind_commands import searches_for_text
 from agentv_plugins.graders.scripts.command_input import said_and_done, whole_case
 from agentv_plugins.graders.scripts.command_replies import read_reply

@@ -44,9 +44,11 @@ class Python(CodeCheck):
         return _python_body(self.value)[1]
 
     def _require_imports(self) -> None:
+        if not is_trial():
+            return
         from agentv_plugins.toolkit.scripting.python_imports import imports_in_snippet
 
-        if is_trial() and (imports := imports_in_snippet(_python_body(self.value)[0])):
+        if imports := imports_in_snippet(_python_body(self.value)[0]):
             file, env = self._place.base_dir / INLINE, self._place.env
             run = partial(call_python, file, imports, ["", {}], PYTHON_TIME_LIMIT, env)
             try_once((file, imports), "the Python cannot run", run)

@@ -11,10 +11,7 @@ from agentv_plugins.graders.scripts.calling import run_file, run_javascript
 from agentv_plugins.toolkit.files.references import Reference, is_reference
 from agentv_plugins.toolkit.scripting.javascript import Snippet, snippet
 from agentv_plugins.toolkit.scripting.script_context import transform_context
-from agentv_plugins.toolkit.scripting.user_code import (
-    check_file,
-    code_digest,
-)
+from agentv_plugins.toolkit.scripting.user_code import check_file, code_digest
 
 
 @dataclass(frozen=True)

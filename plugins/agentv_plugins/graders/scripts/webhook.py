@@ -6,15 +6,7 @@ import asyncio
 
 from pydantic import Field, field_validator
 
-from agentv_core import (
-    Context,
-    NoVerdictError,
-    Scope,
-    SubScore,
-    SuiteError,
-    conceal,
-    to_json,
-)
+from agentv_core import Context, NoVerdictError, Scope, SubScore, SuiteError, conceal, to_json
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.graders.scripts.verdicts import read_verdict
 from agentv_plugins.toolkit.connections import connections

@@ -6,11 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationInfo,
-)
+from pydantic import BeforeValidator, Field, ValidationInfo
 
 from agentv_core import Scope, SubScore, to_text
 from agentv_plugins.toolkit.checks import as_written

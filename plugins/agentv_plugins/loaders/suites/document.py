@@ -24,11 +24,7 @@ from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.variables import Variables
-from agentv_plugins.loaders.suites.vocabulary import (
-    ROOT,
-    mapping,
-    refuse_unsupported,
-)
+from agentv_plugins.loaders.suites.vocabulary import ROOT, mapping, refuse_unsupported
 from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import is_reference, resolve, without_scheme

@@ -15,11 +15,7 @@ from agentv_core import Case, Prompt, Scope, SuiteError, clip, digest, track_fil
 from agentv_plugins.loaders.suites.dialects.filling import fill, lone_value
 from agentv_plugins.loaders.suites.dialects.inputs import as_messages, build_prompt
 from agentv_plugins.loaders.suites.reading.origin import Origin
-from agentv_plugins.loaders.suites.vocabulary import (
-    PROMPT,
-    mapping,
-    refuse_unsupported,
-)
+from agentv_plugins.loaders.suites.vocabulary import PROMPT, mapping, refuse_unsupported
 from agentv_plugins.toolkit.data.values import is_chat, listed, strict_json, strings_in
 from agentv_plugins.toolkit.files.documents import parse_json, parse_yaml
 from agentv_plugins.toolkit.files.references import (

@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from agentv_core import (
-    CriterionResult,
-    EvaluationResult,
-    SubScore,
-    clip,
-)
+from agentv_core import CriterionResult, EvaluationResult, SubScore, clip
 from agentv_plugins.toolkit.display.deciding import (
     Whole,
     counted_parts,

@@ -221,9 +221,7 @@ def _fields(text: str) -> str:
 
 def _is_copied(found: Mapping[str, Any], source: str, fields: str) -> bool:
     """Word for word, or respelt, or with some of its fields left out."""
-    if not fields or not any(
-        f"{key}:" in fields or not key.isalpha() for key in map(str.lower, found)
-    ):
+    if not fields:
         return False
     parts = (to_json({key: value}) for key, value in found.items())
     return _fields(source) in fields or all(_fields(part) in fields for part in parts)

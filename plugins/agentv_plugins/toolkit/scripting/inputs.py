@@ -11,12 +11,7 @@ from typing import Any
 
 from agentv_core import SuiteError, conceal, digest
 from agentv_plugins.toolkit.data.values import present
-from agentv_plugins.toolkit.files.references import (
-    expand,
-    is_reference,
-    split_reference,
-    version,
-)
+from agentv_plugins.toolkit.files.references import expand, is_reference, split_reference, version
 
 _HASHED_UP_TO = 8 * 2**20
 _IN_CODE = re.compile(

@@ -6,15 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from agentv_core import (
-    Case,
-    EvaluationResult,
-    Prompt,
-    Request,
-    Response,
-    Session,
-    Target,
-)
+from agentv_core import Case, EvaluationResult, Prompt, Request, Response, Session, Target
 from agentv_plugins.commands.run.dry_run.pricing import Line, Prices, Seen
 from agentv_plugins.commands.run.dry_run.rehearsal import judge_calls, known_reply
 

@@ -17,10 +17,7 @@ from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES, UNSUPPORTED_CHECKS
 from agentv_plugins.toolkit.checks import EmbeddingGrader, SkillGrader
 from agentv_plugins.toolkit.data.values import listed
-from agentv_plugins.toolkit.files.references import (
-    PlacedError,
-    is_reference,
-)
+from agentv_plugins.toolkit.files.references import PlacedError, is_reference
 
 if TYPE_CHECKING:
     from agentv_plugins.loaders.suites.dialects.bundles import Library

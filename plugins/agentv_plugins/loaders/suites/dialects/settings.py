@@ -8,12 +8,7 @@ from typing import Any
 
 from agentv_core import Keys, SuiteError
 from agentv_plugins.loaders.suites.reading.origin import Origin
-from agentv_plugins.loaders.suites.vocabulary import (
-    EXECUTION,
-    flag,
-    number,
-    refuse_unsupported,
-)
+from agentv_plugins.loaders.suites.vocabulary import EXECUTION, flag, number, refuse_unsupported
 from agentv_plugins.toolkit.data.values import present
 
 MAX_REPEATS = 10_000

@@ -7,11 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentv_core import Grader, Keys, SuiteError, Test, registry, to_text
-from agentv_plugins.loaders.suites.dialects.inputs import (
-    as_messages,
-    build_prompt,
-    expected_answer,
-)
+from agentv_plugins.loaders.suites.dialects.inputs import as_messages, build_prompt, expected_answer
 from agentv_plugins.loaders.suites.dialects.layers import Layers, whole_list
 from agentv_plugins.loaders.suites.providers.building import Providers
 from agentv_plugins.loaders.suites.reading.origin import Origin
