@@ -36,8 +36,9 @@ def card(row: EvaluationResult, *, full: bool) -> Card:
         return _field(label, value, full=full)
 
     given = field("description", None if row.description == row.test_id else row.description)
+    printed = (row.description, row.expected_output, row.criteria)
     for name, value in row.vars.items():
-        if full or to_text(value) not in (row.prompt or ""):
+        if full or not (value in printed or to_text(value) in (row.prompt or "")):
             given += field(clip(name, 40), value)
     given += field("expected", row.expected_output) + field("criteria", row.criteria)
     asked = [line for said in row.history or () for line in field(said.role, said.text)]

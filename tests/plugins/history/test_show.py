@@ -61,6 +61,14 @@ def test_a_long_output_is_cut_unless_it_is_asked_for(suite, case, shown):
     assert "the end" in shown(test_ids=["long"])
 
 
+def test_a_mapped_column_is_shown_once(tmp_path, shown):
+    (tmp_path / "rows.csv").write_text("Question,Reply,Answer,Topic\nWhere?,yes,Lima,travel\n")
+    columns = {"input": "Question", "output": "Reply", "expected_output": "Answer"}
+    evaluate({"tests": [{"path": str(tmp_path / "rows.csv"), "columns": columns}]})
+    assert [shown().count(text) for text in ("Where?", "Lima", "travel")] == [1, 1, 1]
+    assert "Answer: Lima" in shown(full=True)
+
+
 def test_an_output_stays_text(suite, case, shown, monkeypatch):
     monkeypatch.setenv("ACME_API_KEY", key := "sk-test-8f3k2m9x7q1w5e4r")
     evaluate(suite(case("a")), target=lambda _: f"\x1b[2J{key}\rno\nPASS echo")
