@@ -24,6 +24,7 @@ from agentv_core.common.caching import from_cwd
 from agentv_core.common.errors import NoVerdictError, SuiteError
 from agentv_core.common.keys import Keys, nearest, snake
 from agentv_core.common.text import clip, to_json
+from agentv_core.common.validation import mistake
 from agentv_core.grading.context import Context, compile_transform
 from agentv_core.grading.function_grader import grader_class
 from agentv_core.grading.grader import Grader
@@ -338,34 +339,3 @@ def _keys_of(cls: type[Grader]) -> Keys:
 
 
 registry.on_change(_keys_of.cache_clear)
-
-
-_KINDS = {
-    "bool": "true or false",
-    "dict": "a mapping of keys to values",
-    "float": "a number",
-    "int": "a whole number",
-    "int_from_float": "a whole number",
-    "list": "a list",
-    "string": "text",
-}
-"""What pydantic's kinds of error ask for, in the words of someone who writes YAML."""
-
-
-def mistake(error: ValidationError, what: str) -> SuiteError:
-    problem = max(error.errors(), key=lambda item: item["type"] == "value_error")
-    path = [key for key in problem["loc"] if isinstance(key, int) or key.isidentifier()]
-    cause = problem.get("ctx", {}).get("error")
-    if problem["type"] == "missing":
-        return SuiteError(f"{what} needs '{path[-1]}'", *path[:-1])
-    if isinstance(cause, SuiteError):
-        return cause.under(*path)
-    if cause is not None:
-        return SuiteError(str(cause), *path)
-    if problem["type"].endswith("too_short") and not problem["input"]:
-        return SuiteError("must not be empty", *path)
-    if kind := _KINDS.get(problem["type"].removesuffix("_type").removesuffix("_parsing")):
-        words = f"must be {kind}"
-    else:
-        words = problem["msg"].replace("Input should", "must")
-    return SuiteError(f"{words}, not {clip(to_json(problem['input']), 60)}", *path)
