@@ -18,7 +18,7 @@ from agentv_core.model.messages import Message, Prompt, ToolCall
 from agentv_core.model.scores import SubScore
 from agentv_core.model.target import PROVIDED, Request, Response, Target
 from agentv_core.model.test import BaseTest
-from agentv_core.model.thinking import without_thinking
+from agentv_core.model.thinking import may_hold_thinking, without_thinking
 from agentv_core.plugins.registry import registry
 
 T = TypeVar("T")
@@ -137,7 +137,7 @@ class Context:
         """Make this the output that checks see."""
         self.output, self.with_thinking = to_text(value), None
         self.data = None if isinstance(value, str) else value
-        if self.data is None and ("<" in value or "[/" in value) and not self._shows_thinking:
+        if self.data is None and may_hold_thinking(value) and not self._shows_thinking:
             self.output = without_thinking(value)
             self.with_thinking = None if self.output == value else value
 

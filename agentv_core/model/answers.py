@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from agentv_core.common.errors import NoVerdictError
 from agentv_core.model.target import Response
+from agentv_core.model.thinking import without_thinking
 
 _WORDED_REFUSALS = ("refusal", "guardrail_intervened")
 """With these finish reasons, the text is the refusal itself and not a part of an answer."""
@@ -46,11 +47,11 @@ def require_answer(reply: Response, *, blocked_is_one: bool = False) -> Response
         if not blocked_is_one:
             raise NoVerdictError("the vendor blocked the request, so there is no answer to check")
         return reply
-    if not isinstance(reply.output, str) or reply.tool_calls:
+    if not isinstance(output := reply.output, str) or reply.tool_calls:
         return reply
-    answer = reply.answer
+    answer = without_thinking(output)
     if (not answer or answer.isspace()) and (
-        reply.ending in ("limit", "calls") or answer != reply.output
+        reply.ending in ("limit", "calls") or answer != output
     ):
         raise NoVerdictError(reply.why_no_answer)
     return reply

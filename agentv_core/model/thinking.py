@@ -23,9 +23,14 @@ def _final_channel(text: str) -> str:
     return re.sub(r"<\|(?:return|end)\|>\s*\Z", "", text[final.end() :])
 
 
+def may_hold_thinking(text: str) -> bool:
+    # One character is found a hundred times quicker than two.
+    return ("<" in text and "</" in text) or _MAY_THINK.match(text) is not None
+
+
 def without_thinking(text: str) -> str:
     """What follows the blocks of thinking at the start of a reply."""
-    if "</" not in text and not _MAY_THINK.match(text):
+    if not may_hold_thinking(text):
         return text
     if re.match(_CHANNEL, text):
         return _final_channel(text)

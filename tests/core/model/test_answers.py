@@ -81,6 +81,7 @@ def test_a_partial_answer_is_graded_and_counted():
         "Paris or Lyon\n</think>\n\nLyon.",
         "[THINK]Paris?[/THINK]Lyon.",
         "<|channel|>analysis<|message|>Paris?<|end|><|channel|>final<|message|>Lyon.<|return|>",
+        "analysisParis?assistantfinalLyon.",
     ],
 )
 def test_checks_see_the_answer_and_transforms_the_whole_reply(reply):
@@ -88,7 +89,7 @@ def test_checks_see_the_answer_and_transforms_the_whole_reply(reply):
     result = grade(reply, [paris])
     assert (result.status, result.output, result.raw_output) == ("fail", "Lyon.", reply)
     assert not grade(reply, [{**paris, "transform": "output"}])
-    assert grade(reply, [{**paris, "transform": "output.replace(/[<>[]/g, '')"}])
+    assert grade(reply, [{**paris, "transform": "output.replace(/[<>[]|final/g, '')"}])
     shown = {"id": "mock", "config": {"response": reply, "showThinking": True}}
     assert evaluate(suite(paris), target=shown)
 
