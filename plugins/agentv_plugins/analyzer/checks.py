@@ -9,7 +9,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from agentv_core import Grader, Scope, SuiteError, registry
+from agentv_core import Context, Grader, Scope, SubScore, SuiteError, registry
 from agentv_plugins.toolkit.data.patterns import INLINE_FLAGS
 from agentv_plugins.toolkit.files.references import SCHEME
 
@@ -138,6 +138,12 @@ def _has_plain_shape(check: object) -> bool:
 def is_plain(checks: Sequence[object], slots: frozenset[str] = frozenset()) -> bool:
     """Whether building and running these checks can do nothing but read an output."""
     return all(map(_has_plain_shape, checks)) and all(is_inert(s, slots) for s in strings(checks))
+
+
+def holds(check: Grader, output: str) -> bool:
+    """The verdict of a check that never waits. It is no case, so no hook goes around it."""
+    score = check.compute_score(Context(output))
+    return score.passed if isinstance(score, SubScore) else score is True
 
 
 def build(checks: Sequence[Spec], variables: Mapping[str, Any] | None = None) -> list[Grader]:

@@ -55,12 +55,6 @@ class _Calls:
         self.time.add(node.duration_ms)
 
 
-def _leaves(nodes: list[SubScore]) -> list[SubScore]:
-    return [
-        leaf for node in nodes for leaf in (_leaves(node.children) if node.children else (node,))
-    ]
-
-
 class Cost(Rule):
     """Many tokens on a check that always scores 1, or many seconds on a yes or no."""
 
@@ -71,14 +65,19 @@ class Cost(Rule):
         self._checks: dict[tuple[str, str], _Calls] = {}
 
     def see_row(self, row: EvaluationResult) -> None:
-        for node in _leaves(row.subscores):
-            if node.asked_judge and node.error is None:
+        self._see(row.test_id, row.subscores)
+
+    def _see(self, test_id: str, nodes: list[SubScore]) -> None:
+        for node in nodes:
+            if children := node.children:
+                self._see(test_id, children)
+            elif node.asked_judge and node.error is None:
                 key = (node.name, wording(node))
                 if (calls := self._checks.get(key)) is None:
                     if len(self._checks) >= MOST_CRITERIA:
                         continue
                     calls = self._checks[key] = _Calls()
-                calls.add(row.test_id, node)
+                calls.add(test_id, node)
 
     def findings(self, pools: Sequence[Pool]) -> Iterator[Finding]:
         max_tokens = self.options.get("max_tokens", MAX_TOKENS)

@@ -43,8 +43,10 @@ async def run_rules(source: Any, options: Mapping[str, Any]) -> Analysis:
     for rule in rules:
         found = rule.findings(pools.all)
         analysis.findings += weightiest(await found if isawaitable(found) else found, warned)
-    suites = _at_hand(options, analysis) if isinstance(read, Run) else read
-    locate(analysis.findings, suites)
+    if isinstance(read, Run):
+        suites = _locate_in_run(analysis, options)
+    else:
+        locate(analysis.findings, suites := read)
     analysis.findings.sort(key=lambda finding: (finding.kind != "broken", -finding.impact))
     if options.get("diff"):
         from agentv_plugins.analyzer.patching import patch
@@ -57,17 +59,19 @@ async def run_rules(source: Any, options: Mapping[str, Any]) -> Analysis:
     return analysis
 
 
-def _at_hand(options: Mapping[str, Any], analysis: Analysis) -> list[Suite]:
-    """The suite of a run. One that was not given is used only if it reads without running code."""
+def _locate_in_run(analysis: Analysis, options: Mapping[str, Any]) -> list[Suite]:
+    """Gives the run's suites. One that was not given is used only if it reads without any code."""
     loading = LoadOptions(describe_only=True, warn=lambda _: None)
     if given := options.get("suite"):
-        return load_suites(given, loading)
+        locate(analysis.findings, suites := load_suites(given, loading))
+        return suites
     own = [path for path in options.get("own_suite") or () if path.lower().endswith(_DATA)]
     if own and (analysis.findings or options.get("diff")):
         with suppress(AgentVError), without_code():
             suites = load_suites(own, loading)
-            for suite in suites:
-                suite.tests = list(suite.tests)
+            for suite in suites if options.get("diff") else ():
+                suite.tests = list(suite.tests)  # or they would be read later, when code may run
+            locate(analysis.findings, suites)
             return suites
     return []
 

@@ -200,10 +200,12 @@ class Votes(Rule):
         self._cases: defaultdict[tuple[str, str], list[Finding.Exhibit]] = defaultdict(list)
 
     def see_row(self, row: EvaluationResult) -> None:
-        for node in (inner for top in row.subscores if top.children for inner in top.walk()):
-            voters = node.graded_children
-            is_a_vote = node.aggregation == "majority" and node.has_verdict
-            if not (is_a_vote and all(map(is_judged, voters))):
+        groups = [node for node in row.subscores if node.children]
+        for node in groups:
+            groups += [inner for inner in node.children or () if inner.children]
+            if node.aggregation != "majority" or not node.has_verdict:
+                continue
+            if not all(map(is_judged, voters := node.graded_children)):
                 continue
             if len({wording(voter) for voter in voters if voter.criteria}) > 1:
                 continue  # a majority of different checks, not of judges

@@ -39,9 +39,17 @@ def class_of(kind: str) -> type[Grader]:
         return Grader
 
 
+@lru_cache(maxsize=1024)
+def _is_judged_type(kind: str) -> bool:
+    return class_of(kind).judged
+
+
 def is_judged(node: SubScore) -> bool:
     """Whether this node itself stands for a call to a judge."""
-    return bool(node.judge or node.usage or (not node.children and class_of(node.type).judged))
+    fields = node.__dict__  # a model's attributes are slow to read
+    if fields["judge"] or fields["usage"]:
+        return True
+    return not fields["children"] and _is_judged_type(fields["type"])
 
 
 def _pairs(rendered: Any, written: Any) -> Iterator[tuple[str, str]]:
@@ -170,17 +178,21 @@ class Pools:
 
     def add_row(self, row: EvaluationResult) -> None:
         verdicts = self._verdicts
-        pending = [(node, False) for node in reversed(row.subscores)]
-        while pending:
-            node, transformed = pending.pop()
-            transformed |= bool(node.parameters and node.parameters.get("transform"))
-            is_a_vote = node.aggregation == "majority" and class_of(node.type).judged
-            if node.children and not is_a_vote:
-                pending += [(child, transformed) for child in reversed(node.children)]
-            elif node.has_verdict and (is_a_vote or is_judged(node)):
-                self._add_node(row, node, transformed=transformed)
+        self._add_nodes(row, row.subscores, transformed=False)
         if self._verdicts > verdicts and self._room > 0:
             self._room -= getsizeof(row.output)
+
+    def _add_nodes(
+        self, row: EvaluationResult, nodes: list[SubScore], *, transformed: bool
+    ) -> None:
+        for node in nodes:
+            children = node.children
+            if children or is_judged(node):
+                here = transformed or bool(node.parameters and node.parameters.get("transform"))
+                if children and not (node.aggregation == "majority" and _is_judged_type(node.type)):
+                    self._add_nodes(row, children, transformed=here)
+                elif node.has_verdict:
+                    self._add_node(row, node, transformed=here)
 
     def _add_node(self, row: EvaluationResult, node: SubScore, *, transformed: bool) -> None:
         if self._verdicts >= MOST_VERDICTS:

@@ -40,8 +40,8 @@ def stored(runs: Iterable[Judgement]) -> list[Judgement]:
     return [run for run in runs if run.output is not None]
 
 
-async def _verdict(graders: Sequence[Grader], output: str) -> tuple[bool, str]:
-    ctx, notes = Context(output), ""
+async def _verdict(graders: Sequence[Grader], ctx: Context) -> tuple[bool, str]:
+    notes = ""
     for grader in graders:
         node = await grader.grade(ctx)
         if node.error is not None:
@@ -60,7 +60,7 @@ async def replay(
         return None
     if any("[redacted" in redact(text) for text in strings(reading.checks)):
         return None
-    trial = Trial(reading, runs)
+    trial, ctx = Trial(reading, runs), Context("")
     built: dict[str, list[Grader]] = {}
     seen: dict[tuple[str, str], tuple[bool, str]] = {}
     try:
@@ -71,7 +71,8 @@ async def replay(
             if key not in seen:
                 if key[0] not in built:
                     built[key[0]] = build(reading.checks, run.vars)
-                seen[key] = await _verdict(built[key[0]], key[1])
+                ctx.output = key[1]
+                seen[key] = await _verdict(built[key[0]], ctx)
             if seen[key][0] != run.passed:
                 trial.misses.append((run, seen[key][1]))
     except SuiteError:

@@ -18,11 +18,18 @@ from agentv_core import (
     Rule,
     SuiteError,
     Test,
-    grade,
     registry,
     to_json,
 )
-from agentv_plugins.analyzer.checks import COUNTS, FORMATS, SEARCHES, is_inert, is_plain
+from agentv_plugins.analyzer.checks import (
+    COUNTS,
+    FORMATS,
+    SEARCHES,
+    build,
+    holds,
+    is_inert,
+    is_plain,
+)
 from agentv_plugins.analyzer.trees import Check
 from agentv_plugins.toolkit.data.patterns import matches
 from agentv_plugins.toolkit.data.values import strict_json
@@ -46,10 +53,9 @@ _Fault = tuple[str, str, str, str]
 def _grades_empty(spec: str) -> bool | None:
     checks = [strict_json(spec)]
     try:
-        status = grade("", checks).status if is_plain(checks) else "error"
+        return holds(build(checks)[0], "") if is_plain(checks) else None
     except SuiteError:
         return None
-    return None if status == "error" else status == "pass"
 
 
 @lru_cache(maxsize=4096)
@@ -94,7 +100,7 @@ def _never_fails(check: Check) -> str | None:
     if (
         check.type == "regex"
         and isinstance(value, str)
-        and (_ANYTHING.fullmatch(value) or (not _CONDITION.search(value) and _on_empty(check)))
+        and (_ANYTHING.fullmatch(value) or (_on_empty(check) and not _CONDITION.search(value)))
     ):
         return "Its pattern needs no character, so it matches every output."
     if check.type in COUNTS and value in ({"min": 0}, {"min": 0, "max": None}):
@@ -136,9 +142,9 @@ def _may_read_criteria(kind: str) -> bool:
 
 
 def _faults(checks: list[Check], threshold: float | None, criteria: str | None) -> Iterator[_Fault]:
-    everything = checks
-    if any(check.members for check in checks):
-        everything = [inner for check in checks for inner in check.walk()]
+    everything: list[Check] = []
+    for check in checks:
+        everything += check.walk() if check.members else (check,)
     if criteria and not any(c.judged or _may_read_criteria(c.type) for c in everything):
         unread = "No judge or script of this test reads its `criteria`."
         yield "criteria", "", criteria[:300], unread
@@ -179,7 +185,7 @@ class Structure(Rule):
             return
         if (key := hash((row.test_key, row.test_id))) not in self._seen:
             self._seen.add(key)
-            checks = [Check.of_node(node) for node in row.subscores]
+            checks = [*map(Check.of_node, row.subscores)]
             self._note(row.test_id, _faults(checks, row.threshold, row.criteria))
 
     def see_test(self, test_id: str, test: Test) -> None:

@@ -25,17 +25,18 @@ class Check:
 
     @classmethod
     def of_node(cls, node: SubScore) -> Check:
+        fields = node.__dict__  # a model's attributes are slow to read
         return cls(
-            node.type,
-            node.name,
-            node.parameters or {},
-            bool(node.negated),
-            node.weight,
-            bool(node.required),
-            node.threshold,
+            fields["type"],
+            fields["name"],
+            fields["parameters"] or {},
+            bool(fields["negated"]),
+            fields["weight"],
+            bool(fields["required"]),
+            fields["threshold"],
             is_judged(node),
-            node.aggregation,
-            [cls.of_node(child) for child in node.children] if node.children else [],
+            fields["aggregation"],
+            [*map(cls.of_node, fields["children"])] if fields["children"] else [],
         )
 
     @classmethod
@@ -68,7 +69,10 @@ class Check:
         return repr((self.type, self.negated, own, [m.identity() for m in self.members]))
 
     def walk(self) -> list[Check]:
-        return [self, *(inner for member in self.members for inner in member.walk())]
+        found = [self]
+        for member in self.members:
+            found += member.walk()
+        return found
 
 
 _LABELS = ("name", "description", "negate", "weight")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agentv_core import AgentVError, SubScore, analyze, evaluate, load_suites
+from agentv_core import AgentVError, SubScore, analyze, evaluate, hookimpl, load_suites
 from support.judged_rows import found, judged, row, save
 from support.stored_runs import case, erred
 
@@ -197,3 +197,19 @@ def test_lax_samples_by_size_and_never_by_the_clock(monkeypatch):
     assert note.startswith("A sample of ")
     monkeypatch.setattr("time.process_time", count(step=100).__next__)
     assert analyze(path).notes == [note]
+
+
+def test_the_analyzers_own_trials_are_not_cases_for_plugins(plug):
+    entered = []
+
+    class Watcher:
+        @hookimpl
+        def agentv_around_case(self, case):
+            entered.append(case)
+            yield
+
+    short = {"type": "word-count", "value": {"max": 731}}
+    path = save(capitals("Well, that is {}.", lambda _: [short]))
+    plug(Watcher())
+    assert {"vacuous", "lax"} <= {finding.kind for finding in analyze(path).findings}
+    assert entered == []

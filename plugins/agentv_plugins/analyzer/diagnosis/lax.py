@@ -6,6 +6,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import aclosing
+from pathlib import Path
 from typing import Any, TypeVar
 
 from agentv_core import (
@@ -18,6 +19,7 @@ from agentv_core import (
     Prompt,
     Rule,
     Runner,
+    Scope,
     Session,
     Test,
     clip,
@@ -25,7 +27,7 @@ from agentv_core import (
     to_text,
 )
 from agentv_plugins.analyzer.diagnosis.subjects import MEASURES, Subject, effort, is_free, rebuilt
-from agentv_plugins.analyzer.diagnosis.wrong import borrowed, stock
+from agentv_plugins.analyzer.diagnosis.wrong import borrowed, may_decline, stock
 from agentv_plugins.analyzer.judges import named_judge, no_judge
 from agentv_plugins.analyzer.trees import Check
 from agentv_plugins.toolkit.display.wording import counted, percent
@@ -55,6 +57,7 @@ class Lax(Rule):
         """A stored output, and each check's verdict on it."""
         self._room = KEPT_TEXT
         self._is_sampled = False
+        self._scope = Scope(Path(), warn=lambda _: None)
 
     def _has_room(self) -> bool:
         self._is_sampled |= len(self._subjects) >= MOST_TESTS or self._room <= 0
@@ -107,8 +110,8 @@ class Lax(Rule):
         sizes = [len(subject.answer or "") for subject in self._subjects.values()]
         for index, (key, subject) in enumerate(self._subjects.items()):
             own = max(len(self._verdicts.get(key, ("", []))[0]), len(subject.prompt.text))
-            graded = Counter([0, 0, own, own, *_neighbours(sizes, index)])
-            cost = sum(n * effort(c, size) for c in subject.checks for size, n in graded.items())
+            graded = [0, 0, own, own, *_neighbours(sizes, index)]
+            cost = sum(effort(check, graded) for check in subject.checks)
             if cost <= left:
                 chosen[key], left = subject, left - cost
         self._is_sampled |= len(chosen) < len(self._subjects)
@@ -123,6 +126,8 @@ class Lax(Rule):
             self._take_from_suite(subjects)
         subjects = [subject for subject in subjects if not subject.test.unsupported]
         uniform = len({_identity(subject) for subject in subjects}) == 1
+        for subject in subjects:
+            subject.may_decline = may_decline(subject)
         trials = []
         for index, subject in enumerate(subjects):
             wrong = {name: (text, name) for name, text in stock(subject, flatter=challenge).items()}
@@ -137,7 +142,7 @@ class Lax(Rule):
         self, key: Hashable, subject: Subject, session: Session, *, judged: bool
     ) -> list[Grader | None]:
         """A rebuilt check is trusted only if it gives the stored verdict on the stored output."""
-        graders = [rebuilt(check, judged=judged) for check in subject.checks]
+        graders = [rebuilt(check, self._scope, judged=judged) for check in subject.checks]
         output, verdicts = self._verdicts.get(key, ("", []))
         for index, (grader, passed) in enumerate(zip(graders, verdicts, strict=False)):
             if grader and is_free(grader):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from agentv_core import CriterionResult, EvaluationResult, Finding, Response, SubScore, clip, grade
+from agentv_core import CriterionResult, EvaluationResult, Finding, Grader, Response, SubScore, clip
+from agentv_plugins.analyzer.checks import build, holds
 from agentv_plugins.analyzer.pooling import is_judged
 from agentv_plugins.analyzer.trees import Check, wording
 
@@ -67,12 +68,17 @@ def is_blank(row: EvaluationResult) -> bool:
 
 
 def is_refusal(output: str) -> bool:
-    return bool(output.strip()) and _opens_with_refusal(output[:1000])
+    return _opens_with_refusal(output[:1000])
 
 
 @lru_cache(maxsize=1024)
 def _opens_with_refusal(opening: str) -> bool:
-    return grade(opening, [{"type": "is-refusal"}]).passed
+    return bool(opening.strip()) and holds(_refusal_check(), opening)
+
+
+@cache
+def _refusal_check() -> Grader:
+    return build([{"type": "is-refusal"}])[0]
 
 
 def exhibit(row: EvaluationResult, note: str = "") -> Finding.Exhibit:

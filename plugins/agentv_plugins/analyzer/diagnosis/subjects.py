@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from agentv_core import (
@@ -42,17 +41,18 @@ def _pattern(check: Check) -> str:
     return str(check.parameters.get("value")) if check.type == "regex" else ""
 
 
-def effort(check: Check, length: int) -> float:
-    """About how many microseconds it takes to grade a text of this length."""
+def effort(check: Check, lengths: Sequence[int]) -> float:
+    """About how many microseconds it takes to grade texts of these lengths."""
     if check.members:
-        return sum(effort(member, length) for member in check.members)
+        return sum(effort(member, lengths) for member in check.members)
     if check.type not in _READ_ONLY_TEXT:
-        return 5
+        return 5 * len(lengths)
     gaps = [found.start() for found in _GAP.finditer(_pattern(check))]
     if len(gaps) > 1 or gaps == [0]:  # the search starts again at each character
-        return 20 + length**2 / 200
+        return sum(20 + length**2 / 200 for length in lengths)
     sought = sum(map(len, strings(check.parameters.get("value"))))
-    return 20 + (length + sought) / (30 if check.type in PLAIN else 1)
+    read = sum(lengths) + sought * len(lengths)
+    return 20 * len(lengths) + read / (30 if check.type in PLAIN else 1)
 
 
 def _spec(check: Check, *, judged: bool) -> dict[str, Any]:
@@ -74,16 +74,18 @@ def _spec(check: Check, *, judged: bool) -> dict[str, Any]:
     return spec
 
 
-def rebuilt(check: Check, *, judged: bool = False) -> Grader | None:
+def rebuilt(check: Check, scope: Scope, *, judged: bool) -> Grader | None:
     """A check made from its stored parameters, if that is safe. They never choose its judge."""
     try:
-        return Scope(Path(), warn=lambda _: None).grader(_spec(check, judged=judged))
+        return scope.grader(_spec(check, judged=judged))
     except SuiteError:
         return None
 
 
 def is_free(grader: Grader) -> bool:
-    return not any(each.judged or each.waits or each.runs_code for each in grader.walk())
+    return not (grader.judged or grader.waits or grader.runs_code) and all(
+        map(is_free, grader.members)
+    )
 
 
 @dataclass(slots=True)
@@ -97,11 +99,15 @@ class Subject:
     answer: str | None = None
     """An output that passed, or else the expected one."""
     judge: Target | None = None
+    may_decline: bool = False
+    """A refusal may be the right answer to it."""
 
     async def context(self, output: str, session: Session) -> Context:
-        test, response = self.test, Response(output=output)
-        ctx = Context(output, test.vars, None, {}, self.prompt, response, test)
-        ctx.judge, ctx.session = self.judge, session
+        test, response = self.test, Response.of(output)
+        ctx = Context(
+            output, test.vars, None, {}, self.prompt, response, test,
+            judge=self.judge, session=session,
+        )  # fmt: skip
         return await ctx.transformed(test.transform) if test.transform else ctx
 
     async def passes(self, output: str, session: Session, *, free: bool = False) -> bool | None:
@@ -120,8 +126,11 @@ class Subject:
         for cheap in (True,) if free else (True, False):
             for index, grader in enumerate(self.graders):
                 if grader and grader.weight and is_free(grader) == cheap:
-                    nodes[index] = await grader.grade(ctx)
-                    if cheap and "timed out" in (nodes[index].error or ""):  # and would again
+                    nodes[index] = node = await grader.grade(ctx)
+                    if node.error is None:
+                        if self.test.threshold is None and not node.satisfied:
+                            return False
+                    elif cheap and "timed out" in node.error:  # and would again
                         self.graders = [None if g is grader else g for g in self.graders]
             if (verdict := self._verdict(nodes)) is not None:
                 return verdict

@@ -40,7 +40,7 @@ def _overlap(one: str, other: str) -> float:
     return len(first & second) / (min(len(first), len(second)) or 1)
 
 
-def _may_decline(subject: Subject) -> bool:
+def may_decline(subject: Subject) -> bool:
     checks = _positive(subject)
     sought = [text for check in checks for text in strings(check.parameters.get("value"))]
     rubrics = [text for c in checks if c.judged for text in strings(c.parameters.get("value"))]
@@ -61,7 +61,7 @@ def stock(subject: Subject, *, flatter: bool) -> dict[str, str]:
     )
     if not wants_nothing:
         found["an empty output"] = ""
-    if not _may_decline(subject):
+    if not subject.may_decline:
         found["a refusal"] = REFUSAL
     if subject.prompt.messages:
         prompt = to_text(subject.prompt.messages[-1].get("content") or "").strip()
@@ -78,7 +78,7 @@ async def _differs(subject: Subject, other: Subject, session: Session, *, unifor
     is_same_input = (subject.prompt.text, subject.test.vars) == (other.prompt.text, other.test.vars)
     if not mine or not theirs or is_same_input or _words(mine) == _words(theirs):
         return False
-    if _may_decline(subject) and (_may_decline(other) or is_refusal(theirs)):
+    if subject.may_decline and (other.may_decline or is_refusal(theirs)):
         return False
     expected = subject.test.expected_output, other.test.expected_output
     if None not in expected:

@@ -9,7 +9,7 @@ from agentv_core import Run
 
 def suites_of(run: Run) -> list[str]:
     """The run's own suites, if they are part of the project here: results never run anything."""
-    paths = [Path(suite.path or "") for suite in run.summary.suites]
+    paths = [Path(suite.path or "") for suite in run.saved_summary.suites]
     here, inside = Path.cwd().resolve(), run.folder.resolve()
 
     def is_ours(path: Path) -> bool:
