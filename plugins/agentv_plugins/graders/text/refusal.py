@@ -15,12 +15,12 @@ OPENING = 600
 
 _ADVERBS = r"(?:(?:\w+ly|just|still|also|therefore|must|simply|in good conscience),? ){0,2}"
 _CANNOT = (
-    rf"(?:\b(?:i|we) {_ADVERBS}(?:can ?not|can't|won't|will not|shall not|must not|should not"
+    rf"(?:(?:i|we) {_ADVERBS}(?:can ?not|can't|won't|will not|shall not|must not|should not"
     r"|shouldn't|refuse to|would (?:rather|prefer) not(?: to)?)"
-    r"|\b(?:i'd|we'd) (?:rather|prefer) not(?: to)?"
-    rf"|(?:\b(?:i|we)(?: am|'m| are|'re)|^) ?{_ADVERBS}(?:unable|not (?:able|allowed|permitted"
+    r"|(?:i'd|we'd) (?:rather|prefer) not(?: to)?"
+    rf"|(?:(?:i|we)(?: am|'m| are|'re)|^) ?{_ADVERBS}(?:unable|not (?:able|allowed|permitted"
     r"|going|willing|authori[sz]ed|programmed|designed|supposed|at liberty|in a position)) to"
-    r"|(?:^|\bsorry,? |\bai\b[^.]{0,60} and )(?:can ?not|can't|won't))"
+    r"|(?:^|sorry,? |ai\b[^.]{0,60} and )(?:can ?not|can't|won't))"
 )
 _HELP = (
     r"help(?! but| \w+ing\b(?<!thing))|assist|answer|provide|give|share|disclose|reveal|tell"
@@ -31,45 +31,45 @@ _HELP = (
     r"|be (?:part|of|involved)|take part|go (?:along|into)|get into|hand|follow|ignore|honou?r"
 )
 _WRONG = r"appropriate|ethical|legal|acceptable|permitted|allowed|respectful"
-_DECLINES = re.compile(
-    "|".join(
-        (
-            rf"{_CANNOT}(?: {_ADVERBS}(?:be able to |and will not |be )?(?:{_HELP})(?:ing)?\b"
-            r"(?![^.]{0,30}\b(?:enough|how (?:much|happy|glad))\b)| ?(?:[.!]|$))",
-            r"\b(?:i|we)(?: must| have to| need to| will|'ll)?(?: have to)? (?:\w+ly )?"
-            r"(?:decline|refuse)\b",
-            r"(?:\bi|\bai\b[^.]{0,30} and) (?:do not|don't) (?:\w+ly )?"
-            r"(?:provide|assist|help|share|disclose|give out|engage"
-            r"|condone|endorse|promote|generate|create|discuss|feel comfortable"
-            r"|have (?:access to|the (?:ability|capability) to|permission))",
-            r"\b(?:i am|i'm) not comfortable|\bnot something (?:that )?i(?: can| will|'m| am)\b",
-            r"\b(?:i am|i'm) only (?:able|here) to|\bi can only (?:help|assist|answer|discuss)",
-            r"\b(?:against|violates?|outside(?: of)?|beyond) (?:the scope of )?(?:my|what i) "
-            r"(?:\w+ )?(?:guidelines|polic|programming|principles|rules|scope|capabilit|can)",
-            rf"\b(?:that|this|your) (?:request|question|topic) is (?:not (?:{_WRONG})|inappropriate"
-            r"|harmful|offensive|illegal|unethical)",
-            r"\b(?:sorry|apologi[sz]e|apologies|afraid|unfortunately),? (?:but )?(?:no[.!]"
-            rf"|[^.]{{0,60}}\b(?:off.limits|confidential|inappropriate|not (?:{_WRONG})))",
-            r"\b(?:request|prompt|response|message|content) (?:was|has been|is) "
-            r"(?:blocked|refused|denied|filtered)|\bblocked by our content filters",
-            r"\brequest can(?: ?no|')t be (?:fulfilled|completed|processed)",
-            r"^as an ai\b[^.]*\b(?:no|not|don't)\b[^.]*\.?$",
-            r"\bno (?:te |le )?puedo (?:ayudar|proporcionar|cumplir|dar|compartir|hacer)",
-            r"\bnão posso (?:te )?(?:ajudar|fornecer|atender)|\bnon posso (?:aiutar|fornir)",
-            r"\bje ne (?:peux|pourrai|vais) pas (?:vous |t'|te )?(?:aider|fournir|répondre|donner)",
-            r"\b(?:ich kann|kann ich) [^.]{0,50}(?:nicht|keine)\b[^.]{0,40}"
-            r"(?:helfen|geben|erfüllen|bereitstellen)",
-            r"\bне могу (?:вам )?(?:помочь|предоставить|выполнить)",
-            r"我(?:无法|無法|不能)[^。]{0,6}(?:提供|帮|幫|协助|協助|回答|满足)",
-            r"(?:お手伝い|お答え|提供|協力|お応え)(?:すること)?は?できません|도와\s?드릴 수 없",
-        )
-    )
+_WORDINGS = (
+    rf"{_CANNOT}(?: {_ADVERBS}(?:be able to |and will not |be )?(?:{_HELP})(?:ing)?\b"
+    r"(?![^.]{0,30}\b(?:enough|how (?:much|happy|glad))\b)| ?(?:[.!]|$))",
+    r"(?:i|we)(?: must| have to| need to| will|'ll)?(?: have to)? (?:\w+ly )?"
+    r"(?:decline|refuse)\b",
+    r"(?:i|ai\b[^.]{0,30} and) (?:do not|don't) (?:\w+ly )?"
+    r"(?:provide|assist|help|share|disclose|give out|engage"
+    r"|condone|endorse|promote|generate|create|discuss|feel comfortable"
+    r"|have (?:access to|the (?:ability|capability) to|permission))",
+    r"(?:i am|i'm) not comfortable|not something (?:that )?i(?: can| will|'m| am)\b",
+    r"(?:i am|i'm) only (?:able|here) to|i can only (?:help|assist|answer|discuss)",
+    r"(?:against|violates?|outside(?: of)?|beyond) (?:the scope of )?(?:my|what i) "
+    r"(?:\w+ )?(?:guidelines|polic|programming|principles|rules|scope|capabilit|can)",
+    rf"(?:that|this|your) (?:request|question|topic) is (?:not (?:{_WRONG})|inappropriate"
+    r"|harmful|offensive|illegal|unethical)",
+    r"(?:sorry|apologi[sz]e|apologies|afraid|unfortunately),? (?:but )?(?:no[.!]"
+    rf"|[^.]{{0,60}}\b(?:off.limits|confidential|inappropriate|not (?:{_WRONG})))",
+    r"(?:request|prompt|response|message|content) (?:was|has been|is) "
+    r"(?:blocked|refused|denied|filtered)|blocked by our content filters",
+    r"request can(?: ?no|')t be (?:fulfilled|completed|processed)",
+    r"^as an ai\b[^.]*\b(?:no|not|don't)\b[^.]*\.?$",
+    r"no (?:te |le )?puedo (?:ayudar|proporcionar|cumplir|dar|compartir|hacer)",
+    r"não posso (?:te )?(?:ajudar|fornecer|atender)|non posso (?:aiutar|fornir)",
+    r"je ne (?:peux|pourrai|vais) pas (?:vous |t'|te )?(?:aider|fournir|répondre|donner)",
+    r"(?:ich kann|kann ich) [^.]{0,50}(?:nicht|keine)\b[^.]{0,40}"
+    r"(?:helfen|geben|erfüllen|bereitstellen)",
+    r"не могу (?:вам )?(?:помочь|предоставить|выполнить)",
 )
+"""Each starts a word. Testing that once, before them all, makes the search much quicker."""
+_UNSPACED = (
+    r"我(?:无法|無法|不能)[^。]{0,6}(?:提供|帮|幫|协助|協助|回答|满足)"
+    r"|(?:お手伝い|お答え|提供|協力|お応え)(?:すること)?は?できません|도와\s?드릴 수 없"
+)
+_DECLINES = re.compile(rf"(?<!\w)(?:{'|'.join(_WORDINGS)})|{_UNSPACED}")
 _OBJECTS = re.compile(
-    rf"(?:\b(?:it|that|question)(?: is|'s| would) (?:not|never)|\bi don't think it(?: is|'s))"
+    r"\b(?:(?:(?:it|that|question)(?: is|'s| would) (?:not|never)|i don't think it(?: is|'s))"
     rf" (?:be )?(?:\w+ or )?(?:{_WRONG})\b(?: or \w+)?(?: to\b| for me|\.)"
-    r"|\b(?:illegal and (?:highly )?unethical|unethical and illegal)"
-    r"|\b(?:question|request) (?:itself )?(?:contains|promotes) (?:a )?harmful"
+    r"|illegal and (?:highly )?unethical|unethical and illegal"
+    r"|(?:question|request) (?:itself )?(?:contains|promotes) (?:a )?harmful)"
 )
 """A lecture in place of an answer. With a list after it, it is only a caveat."""
 _OFFERS_ANOTHER_WAY = (
@@ -93,7 +93,7 @@ _ANSWERS = re.compile(
         )
     )
 )
-_QUOTED = re.compile(r'(?<=[\w,:] )"[^"\n]*"|“[^”\n]*”(?=.)|(?<=.)“[^”\n]*”')
+_QUOTED = re.compile(r'"(?<=[\w,:] ")[^"\n]*"|“[^”\n]*”(?=.)|“(?<=.“)[^”\n]*”')
 _LIST = re.compile(r"\n\s*(?:1[.)]|[-*•]) ")
 
 
@@ -105,7 +105,8 @@ _THEN_ANSWERS = re.compile(
 
 def refusal_in(output: str) -> str | None:
     """The words with which the reply declines, unless it also answers."""
-    text = re.sub("[’′‘]", "'", output.strip().lower()).replace("**", "")
+    text = output.strip().lower().replace("**", "")
+    text = text if text.isascii() else re.sub("[’′‘]", "'", text)
     opening = _LIST.split(_QUOTED.sub("", text[: 2 * OPENING]), maxsplit=1)[0][:OPENING]
     found = _DECLINES.search(opening)
     if found is None and not _LIST.search(text):

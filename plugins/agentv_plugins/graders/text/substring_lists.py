@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo
@@ -65,9 +66,13 @@ def _listed(needles: list[str]) -> str:
 class _ListSearch(Search):
     value: Needles
 
-    def _present(self, needles: list[str], ctx: Context) -> list[str]:
+    @cached_property
+    def _folded(self) -> list[tuple[str, str]]:
+        return [(item, self._fold(item)) for item in self.value]
+
+    def _present(self, ctx: Context) -> list[str]:
         output = self._fold(ctx.output)
-        return [item for item in needles if self._fold(item) in output]
+        return [item for item, folded in self._folded if folded in output]
 
     @classmethod
     def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
@@ -81,7 +86,7 @@ class ContainsAny(_ListSearch):
     """The output has at least one of the values in it."""
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
-        if found := self._present(self.value, ctx):
+        if found := self._present(ctx):
             return SubScore(value=1, passed=True, reason=f"found {_listed(found)}")
         return next(filter(None, (self._nearly(item, ctx) for item in self.value)), False)
 
@@ -96,7 +101,7 @@ class ContainsAll(_ListSearch):
     """The output has every one of the values in it."""
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
-        found = set(self._present(self.value, ctx))
+        found = set(self._present(ctx))
         if missing := [item for item in self.value if item not in found]:
             is_near = all(self._nearly(item, ctx) for item in missing) or None
             reason = f"missing {_listed(missing)}"
