@@ -1,7 +1,8 @@
 """Reads a row of any format as one of today's."""
 
+import marshal
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -16,6 +17,7 @@ from agentv_core.model.scores import SubScore
 
 _CURRENT = b'{"format_version":%d,' % FORMAT_VERSION
 _FIRST = b'{"format_version":1,'
+_LONGEST_REMEMBERED = 2000
 _NEGATION = "It is not the case that: "
 
 
@@ -60,6 +62,8 @@ def read_row(source: bytes | dict[str, Any]) -> EvaluationResult:
     """The row in a line of JSON, or in its data. Raises `ValueError` if it is none."""
     if isinstance(source, bytes) and source.startswith(_CURRENT):
         return EvaluationResult.model_validate_json(source)
+    if isinstance(source, bytes) and _is_plain(source):
+        return _with_node_fields(EvaluationResult.model_validate_json(source))
     data = from_json(source) if isinstance(source, bytes) else source
     version = data.get("format_version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -69,18 +73,39 @@ def read_row(source: bytes | dict[str, Any]) -> EvaluationResult:
     transcript = data.get("transcript")
     for message in transcript if isinstance(transcript, list) else ():
         _type_message(message)
-    row = EvaluationResult.model_validate({**data, "format_version": FORMAT_VERSION})
+    row = EvaluationResult.model_validate(data)
     row.masked = MASK in row.response().model_dump_json() or None
-    for node in reversed(list(row.walk())):  # children first
-        node.parameters = node.metadata.pop("_parameters", None)
-        node.templates = node.metadata.pop("_templates", None)
-        if node.negated and (node.description or "").startswith(_NEGATION):
-            node.claim = (node.description or "").removeprefix(_NEGATION)
-        written = {**(node.parameters or {}), **(node.templates or {})}
-        members = [child.id or "" for child in node.children or () if child.parameters is not None]
-        if node.parameters is not None:
-            node.id = check_id(node.type, bool(node.negated), written, members)
+    return _with_node_fields(row)
+
+
+def _with_node_fields(row: EvaluationResult) -> EvaluationResult:
+    """Format 1 kept a check's parameters in its metadata, and had no id or claim."""
+    vars(row)["format_version"] = FORMAT_VERSION
+    for node in row.subscores:
+        _fill_node(node.__dict__)
     return row
+
+
+def _fill_node(node: dict[str, Any]) -> None:
+    members = []
+    for child in map(vars, node["children"] or ()):
+        _fill_node(child)
+        if child["parameters"] is not None:
+            members.append(child["id"])
+    node["parameters"] = parameters = node["metadata"].pop("_parameters", None)
+    node["templates"] = templates = node["metadata"].pop("_templates", None)
+    if node["negated"] and (node["description"] or "").startswith(_NEGATION):
+        node["claim"] = node["description"].removeprefix(_NEGATION)
+    if parameters is not None:
+        written = {**parameters, **(templates or {})}
+        what = marshal.dumps((node["type"], bool(node["negated"]), written, members), 2)
+        node["id"] = _id_of(what) if len(what) < _LONGEST_REMEMBERED else _id_of.__wrapped__(what)
+
+
+@lru_cache(maxsize=4096)
+def _id_of(check: bytes) -> str:
+    """Most checks recur from row to row."""
+    return check_id(*marshal.loads(check))
 
 
 def _type_message(message: Any) -> None:

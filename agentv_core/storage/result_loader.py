@@ -20,6 +20,9 @@ from agentv_core.storage.migration import read_row
 Complain = Callable[[str], None]
 T = TypeVar("T")
 
+_BUFFER = 1 << 17
+"""Bytes. The default holds only two or three rows."""
+
 
 class ResultLoader(ABC):
     """Reads another tool's results. It must never run anything that they name."""
@@ -39,7 +42,7 @@ class ResultLoader(ABC):
     @staticmethod
     def lines(path: Path) -> Iterator[tuple[int, bytes]]:
         """The number and content of each line of a JSONL file that is not blank."""
-        with path.open("rb") as lines:
+        with path.open("rb", _BUFFER) as lines:
             for number, line in enumerate(lines, 1):
                 if content := stripped(line):
                     yield number, content
@@ -79,7 +82,7 @@ def placed_rows(
 ) -> Iterator[tuple[int, T]]:
     """Each row of a file in our own format, after the offset of its line."""
     offset = 0
-    with path.open("rb") as lines:
+    with path.open("rb", _BUFFER) as lines:
         for number, line in enumerate(lines, 1):
             try:
                 if content := stripped(line):
