@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import aclosing
 from typing import Any, TypedDict, Unpack
 
+from agentv_core.common.caching import from_cwd
 from agentv_core.common.errors import SuiteError
 from agentv_core.common.secrets import knows_secrets, remember_environment
 from agentv_core.common.threads import run_inline, run_sync
@@ -20,7 +20,7 @@ from agentv_core.model.target import PROVIDED, Response, Target
 from agentv_core.plugins.registry import registry
 from agentv_core.running.evaluation import Evaluation
 from agentv_core.running.options import RunOptions
-from agentv_core.running.runner import Runner
+from agentv_core.running.runner import Runner, is_instant
 from agentv_core.storage.run import Run
 from agentv_core.suites.loader import LoadOptions
 from agentv_core.suites.loading import Source, load_suites
@@ -68,7 +68,8 @@ def _case(
 ) -> Case:
     remember_environment()
     variables = variables or {}
-    scope = Scope(variables=variables, built=_built.setdefault(os.getcwd(), {}))
+    folder = from_cwd()
+    scope = Scope(folder, variables, built=_built.setdefault(str(folder), {}))
     expected = options.get("expected_output", variables.get("expected_output"))
     test = Test(vars=variables, threshold=threshold, expected_output=expected)
     test.checks = _checks(assertions, scope, test)
@@ -83,8 +84,11 @@ def _case(
 
 
 async def _grade(case: Case, options: GradeOptions) -> EvaluationResult:
-    async with aclosing(Runner({"cache": options.get("cache", True)})) as runner:
+    runner = Runner({"cache": options.get("cache", True)})
+    try:
         (row,) = await runner.run([case])
+    finally:
+        await runner.aclose()
     return row.without_secrets()[0] if knows_secrets() else row
 
 
@@ -111,8 +115,7 @@ def grade(
     Raises `SuiteError`, a `ValueError`, for a mistake in the assertions.
     """
     case = _case(output, assertions, vars, threshold, options)
-    waits = any(check.waits for check in case.test.checks) or registry.implementers("around_case")
-    return (run_sync if waits else run_inline)(_grade(case, options))
+    return (run_inline if is_instant([case]) else run_sync)(_grade(case, options))
 
 
 async def aevaluate(

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AsyncExitStack, contextmanager
+from functools import cached_property
 from inspect import isgenerator
 from typing import Any
 
@@ -25,9 +26,12 @@ class Resources:
 
     def __init__(self) -> None:
         self._open: dict[_Key, Any] = {}
-        self._stack = AsyncExitStack()
         self._lock = threading.RLock()
         self._turns: defaultdict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @cached_property
+    def _stack(self) -> AsyncExitStack:
+        return AsyncExitStack()
 
     def get(self, factory: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         with self._lock:

@@ -39,13 +39,11 @@ def weigh(children: Sequence[SubScore], threshold: float | None) -> tuple[float,
     earned = possible = 0.0
     all_met = required_met = True
     for child in children:
-        if (weight := child.weight) and not child.skipped:
+        fields = child.__dict__  # a model's attributes are slow to read
+        if (weight := fields["weight"]) and not fields["skipped"]:
             if weight > 0:
-                earned, possible, met = (
-                    earned + weight * child.value,
-                    possible + weight,
-                    child.passed,
-                )
+                earned += weight * fields["value"]
+                possible, met = possible + weight, fields["passed"]
             else:
                 earned, met = earned + weight * child.incurred, child.satisfied
             if not met:

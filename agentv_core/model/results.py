@@ -168,13 +168,13 @@ class EvaluationResult(Record):
         return row, line[:-1] + b',"score":null}\n' if self.score is None else line + b"\n"
 
 
-_BLANK = {name: field.default for name, field in EvaluationResult.model_fields.items()}
+BLANK_ROW = {name: field.default for name, field in EvaluationResult.model_fields.items()}
 _trusted_row = trusting(EvaluationResult)
 
 
 def assembled(valid: dict[str, Any], **free_form: Any) -> EvaluationResult:
-    """A row from fields that are valid already, and from others that may hold anything."""
-    row = _trusted_row(_BLANK | valid)
+    """A row from a copy of `BLANK_ROW` with valid values, and others that may be anything."""
+    row = _trusted_row(valid)
     for name, value in free_form.items():
         if value is not None:
             EvaluationResult.__pydantic_validator__.validate_assignment(row, name, value)

@@ -15,7 +15,7 @@ from agentv_core.common.secrets import conceal
 from agentv_core.common.text import digest, to_json, to_text
 from agentv_core.model.endings import Ending, ending_of, why_no_answer
 from agentv_core.model.messages import Message, Prompt, ToolCall
-from agentv_core.model.scores import JsonObject, Record, Usage
+from agentv_core.model.scores import JsonObject, Record, Usage, trusting
 from agentv_core.model.test import BaseTest, Workspace
 from agentv_core.model.thinking import without_thinking
 from agentv_core.plugins.registry import registry
@@ -65,6 +65,8 @@ class Response(Record):
     @classmethod
     def of(cls, output: Any) -> "Response":
         """A response with this output, unless it is one already."""
+        if type(output) is str:
+            return _trusted_response({**_BLANK, "output": output})
         return output if isinstance(output, Response) else cls(output=output)
 
     @property
@@ -91,6 +93,10 @@ class Response(Record):
     def answer(self) -> str:
         """The text without the thinking before it. Raises `NoVerdictError` if that never ends."""
         return without_thinking(self.text)
+
+
+_BLANK = {name: field.default for name, field in Response.model_fields.items()}
+_trusted_response = trusting(Response)
 
 
 def total(replies: Sequence[Response]) -> dict[str, Any]:

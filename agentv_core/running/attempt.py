@@ -17,7 +17,7 @@ from agentv_core.grading.combining import grade_all, weigh
 from agentv_core.grading.context import Context
 from agentv_core.grading.grader import Grader
 from agentv_core.model.answers import require_answer, require_whole
-from agentv_core.model.results import EvaluationResult, assembled
+from agentv_core.model.results import BLANK_ROW, EvaluationResult, assembled
 from agentv_core.model.scores import SubScore
 from agentv_core.model.target import Call, Request, Response, total
 from agentv_core.plugins.lifecycle import managers, within
@@ -29,6 +29,11 @@ from agentv_core.suites.test import Case
 Compare = Callable[[Sequence[Grader], Context], Awaitable[list[SubScore]]]
 
 _NOTHING = Response()
+_AS_ANSWERED = (
+    *("tool_calls", "finish_reason", "calls", "cached"),
+    *("usage", "cost_usd", "duration_ms", "first_token_ms"),
+)
+"""The fields that a row takes from the response as they are."""
 
 
 class Attempt:
@@ -233,43 +238,25 @@ class Attempt:
         if ctx.turns:
             output = ctx.turns[-1].output
         said = vars(response)  # a model's attributes are slow to read
+        fields = BLANK_ROW.copy()  # setting each is twice as quick as merging a second mapping
+        fields["test_id"], fields["test_index"] = case.test_id, case.test_index
+        fields["suite"], fields["target"] = case.suite, case.target.label
+        fields["repeat"], fields["repeats"] = case.repeat, case.repeats
+        fields["test_key"], fields["input_key"] = case.test_key, case.input_key
+        fields["key"] = case.key
+        fields["status"], fields["error"], fields["answered"] = status, error, answered
+        fields["output"], fields["named_scores"], fields["subscores"] = output, {}, []
+        fields["threshold"], fields["min_pass_rate"] = test.threshold, test.min_pass_rate
+        fields["description"] = test.description if test.id and test.description else None
+        fields["vars"], fields["criteria"] = storable_fields(test.vars), test.criteria
+        fields["prompt"], fields["prompt_label"] = prompt.text, prompt.label
+        fields["files"] = [file.name for file in prompt.files] if prompt.files else None
+        fields["refused"] = said["refused"] or None
+        for name in _AS_ANSWERED:
+            fields[name] = said[name]
         same = isinstance(raw := said["output"], str) and raw == output
-        valid = {
-            "test_id": case.test_id,
-            "target": case.target.label,
-            "status": status,
-            "output": output,
-            "named_scores": {},
-            "subscores": [],
-            "error": error,
-            "answered": answered,
-            "threshold": test.threshold,
-            "suite": case.suite,
-            "test_index": case.test_index,
-            "description": test.description if test.id and test.description else None,
-            "prompt_label": case.prompt.label,
-            "repeat": case.repeat,
-            "repeats": case.repeats,
-            "min_pass_rate": test.min_pass_rate,
-            "prompt": prompt.text,
-            "files": [file.name for file in prompt.files] if prompt.files else None,
-            "vars": storable_fields(test.vars),
-            "criteria": test.criteria,
-            "tool_calls": said["tool_calls"],
-            "finish_reason": said["finish_reason"],
-            "refused": said["refused"] or None,
-            "usage": said["usage"],
-            "cost_usd": said["cost_usd"],
-            "duration_ms": said["duration_ms"],
-            "first_token_ms": said["first_token_ms"],
-            "calls": said["calls"],
-            "cached": said["cached"],
-            "test_key": case.test_key,
-            "input_key": case.input_key,
-            "key": case.key,
-        }
         return assembled(
-            valid,
+            fields,
             messages=prompt.messages,
             history=list(test.history) if test.history else None,
             expected_output=test.expected_output,

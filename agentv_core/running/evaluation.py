@@ -223,13 +223,15 @@ class Evaluation:
             summary.planned = total + kept
         summary.filtered = total + kept < self.plan.total + self.plan.unselected
 
-        def save(row: EvaluationResult) -> None:
-            row, line = row.without_secrets()
-            folder.append(line)
-            tally.add(row)
-            observer.finished(row)
-            if registry.implementers("result"):
-                registry.call("result", result=row)
+        def save(rows: Sequence[EvaluationResult]) -> None:
+            masked = [row.without_secrets() for row in rows]
+            folder.append(b"".join([line for _, line in masked]))
+            for row, _ in masked:
+                tally.add(row)
+            for row, _ in masked:
+                observer.finished(row)
+                if registry.implementers("result"):
+                    registry.call("result", result=row)
 
         runner = Runner(options, journal=self.folder.resolve())
         if runner.journal:

@@ -12,7 +12,7 @@ from time import monotonic
 from agentv_core.model.results import EvaluationResult
 from agentv_core.model.target import Target
 from agentv_core.running.budget import Budget
-from agentv_core.running.runner import Runner
+from agentv_core.running.runner import Runner, is_instant
 from agentv_core.suites.suite import Suite
 from agentv_core.suites.test import Case
 
@@ -22,7 +22,7 @@ class Work:
     """The cases of a run, in groups that are mostly of one, and the one place where rows go."""
 
     groups: Iterator[list[Case]]
-    save: Callable[[EvaluationResult], None]
+    save: Callable[[Sequence[EvaluationResult]], None]
     runner: Runner
     """Runs a group in this process."""
     concurrency: int
@@ -66,12 +66,13 @@ class Work:
         self._active += len(group)
         return group
 
-    def finish(self, row: EvaluationResult) -> None:
-        """Hand in the row for a case that was taken, exactly once."""
-        self._active -= 1
-        self.save(row)
+    def finish(self, *rows: EvaluationResult) -> None:
+        """Hand in the row for each case that was taken, exactly once."""
+        self._active -= len(rows)
+        self.save(rows)
         if self.budget:
-            self.budget.add(row)
+            for row in rows:
+                self.budget.add(row)
         self._progress.set()
 
     async def progress(self) -> None:
@@ -114,10 +115,25 @@ class LocalExecutor(Executor):
         due = 0.0
         while not work.exhausted:
             if group := work.take():
-                for row in await work.runner.run(group):
-                    work.finish(row)
+                await self._run_from(group, work, due)
             else:
                 await work.progress()
             if monotonic() > due:  # cases that never wait would otherwise shut out Ctrl-C
                 await asyncio.sleep(0)
                 due = monotonic() + 0.005
+
+    @staticmethod
+    async def _run_from(group: list[Case], work: Work, due: float) -> None:
+        """Instant cases are in flight together, since a step is quicker for many rows at once."""
+        rows = await work.runner.run(group)
+        try:
+            if is_instant(group):
+                while (
+                    len(rows) < work.concurrency
+                    and monotonic() < due
+                    and is_instant(work.peek())
+                    and (group := work.take())
+                ):
+                    rows += await work.runner.run(group)
+        finally:
+            work.finish(*rows)

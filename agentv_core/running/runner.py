@@ -3,17 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from agentv_core.calling.session import Session
 from agentv_core.common.caching import from_cwd
 from agentv_core.common.secrets import remember_environment
 from agentv_core.model.results import EvaluationResult
+from agentv_core.plugins.registry import registry
 from agentv_core.running.attempt import Attempt
 from agentv_core.running.options import RunOptions
 from agentv_core.storage.history import CACHE
 from agentv_core.storage.journal import Journal
 from agentv_core.suites.test import Case, has_rivals
+
+_waits = attrgetter("waits")
+
+
+def is_instant(group: Sequence[Case]) -> bool:
+    """Whether it is one case that calls nothing and runs no script, and so is free to run again."""
+    if len(group) != 1 or registry.implementers("around_case"):
+        return False
+    case = group[0]
+    test, target = case.test, case.target
+    return (target.instant or case.stored is not None or test.output is not None) and not (
+        any(map(_waits, test.checks))
+        or test.transform
+        or target.transform
+        or test.workspace
+        or test.around
+        or test.dialogue
+        or case.prompt.make
+    )
 
 
 class Runner:

@@ -48,8 +48,7 @@ async def _each_suite(executor: Executor, work: Work) -> None:
             while failure and (group := work.take()):
                 for case in group:
                     case.stored = NoVerdictError(failure)
-                for row in await work.runner.run(group):
-                    work.finish(row)
+                work.finish(*await work.runner.run(group))
 
 
 @asynccontextmanager

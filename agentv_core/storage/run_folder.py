@@ -99,10 +99,10 @@ class RunFolder:
             return f"{self.path} holds a run already; add --resume, or name another folder"
         return None
 
-    def append(self, line: bytes) -> None:
+    def append(self, lines: bytes) -> None:
         try:
-            while line:
-                line = line[self._file.write(line) :]
+            while lines:
+                lines = lines[self._file.write(lines) :]
         except OSError as error:
             raise AgentVError(
                 f"cannot write {self.results}: {error.strerror}. "

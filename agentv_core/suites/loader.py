@@ -5,18 +5,22 @@ from __future__ import annotations
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from glob import glob
+from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
+from agentv_core.common.batches import in_batches
 from agentv_core.common.errors import SuiteError
 from agentv_core.plugins.registry import registry
 from agentv_core.suites.suite import Suite
+
+T = TypeVar("T")
 
 _SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 
@@ -51,6 +55,11 @@ class Loader(ABC):
     def load_data(self, data: Mapping[str, Any], options: LoadOptions) -> Suite | None:
         """The suite for a mapping that Python code gives in place of a file."""
         return None
+
+    @staticmethod
+    def read_ahead(items: Iterable[T]) -> Iterator[T]:
+        """The same items, made a few at a time, which is quicker. Errors keep their place."""
+        return chain.from_iterable(in_batches(items))
 
     @staticmethod
     def is_usual(name: str) -> bool:

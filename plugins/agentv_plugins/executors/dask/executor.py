@@ -162,8 +162,7 @@ class _Dispatch:
         if journal := self.work.runner.journal:
             for use in uses:
                 journal.add(use)
-        for line in lines:
-            self.work.finish(EvaluationResult.model_validate_json(line))
+        self.work.finish(*map(EvaluationResult.model_validate_json, lines))
         since, rows, size = self._window
         rows, size = rows + count, size + sum(map(len, lines))
         if (elapsed := monotonic() - since) > BATCH_SECONDS / 2:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import textwrap
 import warnings
-from functools import lru_cache, partial
+from collections.abc import Mapping
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from agentv_core import Context
@@ -40,6 +42,11 @@ class Python(CodeCheck):
 
     language = "Python"
 
+    @cached_property
+    def _host(self) -> tuple[Path, Mapping[str, str]]:
+        """The file that inline code stands in, and its variables."""
+        return self._place.base_dir / INLINE, self._place.env
+
     def _problem(self) -> str | None:
         return _python_body(self.value)[1]
 
@@ -49,12 +56,12 @@ class Python(CodeCheck):
         from agentv_plugins.toolkit.scripting.python_imports import imports_in_snippet
 
         if imports := imports_in_snippet(_python_body(self.value)[0]):
-            file, env = self._place.base_dir / INLINE, self._place.env
+            file, env = self._host
             run = partial(call_python, file, imports, ["", {}], PYTHON_TIME_LIMIT, env)
             try_once((file, imports), "the Python cannot run", run)
 
     async def _run_inline(self, ctx: Context) -> Any:
         body, limit = _python_body(self.value)[0], ctx.time_limit(PYTHON_TIME_LIMIT)
-        file, env = self._place.base_dir / INLINE, self._place.env
+        file, env = self._host
         async with ctx.session.own_code:
             return (await call_python(file, body, arguments(ctx, body), limit, env)).value

@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import click
 
-from agentv_core import Evaluation, Run, RunOptions, open_run, run_sync
+from agentv_core import Evaluation, EvaluationResult, Run, RunOptions, open_run, run_sync
 from agentv_plugins.toolkit.commands.failures import FailureList
 from agentv_plugins.toolkit.commands.figures import show_corrections, show_figures, show_verdict
 from agentv_plugins.toolkit.commands.progress import Progress
 from agentv_plugins.toolkit.display.console import say_wrapped
-from agentv_plugins.toolkit.labels.correction import corrected_rates, with_labels
+from agentv_plugins.toolkit.labels.correction import (
+    LabelledRun,
+    corrected_rates,
+    has_labels,
+    with_labels,
+)
 
 if TYPE_CHECKING:
     from agentv_plugins.toolkit.labels.matching import Labels
@@ -22,6 +27,11 @@ if TYPE_CHECKING:
 
 class _Progress(Progress):
     on_start: Callable[[Path], None]
+    saw_labels = False
+
+    def see(self, row: EvaluationResult) -> None:
+        super().see(row)
+        self.saw_labels = self.saw_labels or has_labels(row)
 
     def started(self, folder: Path, total: int, kept: int) -> None:
         self.on_start(folder)
@@ -55,7 +65,11 @@ def run_in_foreground(
     if labels is not None:
         for output in evaluation.outputs:
             labels.require_not_at(output)
-    evaluation.amend = lambda run: with_labels(run, labels)
+    evaluation.amend = lambda run: (
+        with_labels(run, labels)
+        if labels is not None or progress.saw_labels
+        else LabelledRun(run, None, [])
+    )
     try:
         with closing(progress):
             return run_sync(evaluation.run())

@@ -38,11 +38,15 @@ class Progress(Observer):
         if not self._plain:
             self._bar, self._due = _new_bar(total), 0
 
-    def retained(self, row: EvaluationResult) -> None:
+    def see(self, row: EvaluationResult) -> None:
+        """Take note of a row, whether it is new or was kept from before."""
         self.failures.add(row)
 
+    def retained(self, row: EvaluationResult) -> None:
+        self.see(row)
+
     def finished(self, row: EvaluationResult) -> None:
-        self.failures.add(row)
+        self.see(row)
         counts = self._counts
         counts[row.status] += 1
         if monotonic() < self._due:

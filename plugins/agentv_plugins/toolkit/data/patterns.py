@@ -53,11 +53,14 @@ class _Engine(threading.local):
 _engine = _Engine()
 
 
-def _run(pattern: str, flags: str, text: str, *replacement: str) -> Any:
-    # The binding cuts a string at a NUL and refuses half a surrogate pair. JSON carries both.
-    as_json = not text.isascii() or "\0" in text
+def _run(pattern: str, flags: str, text: str | None, *replacement: str) -> Any:
+    """With no `text`, the pattern is only compiled."""
     try:
         search = _engine.compiled.get((pattern, flags)) or _engine.compile(pattern, flags)
+        if text is None:
+            return None
+        # The binding cuts a string at a NUL and refuses half a surrogate pair. JSON carries both.
+        as_json = not text.isascii() or "\0" in text
         return search(quoted(text) if as_json else text, as_json, *map(quoted, replacement))
     except Exception as error:
         import quickjs
@@ -84,4 +87,4 @@ def substitute(pattern: str, text: str, replacement: str, flags: str = "") -> st
 
 def check_pattern(pattern: str, flags: str = "") -> None:
     """Raise `SuiteError` if the pattern does not compile."""
-    matches(pattern, "", flags)
+    _run(pattern, flags, None)

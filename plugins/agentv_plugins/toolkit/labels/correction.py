@@ -8,7 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentv_core import AgentVError, Run
+from agentv_core import AgentVError, EvaluationResult, Run
 from agentv_plugins.toolkit.display.console import warn
 
 if TYPE_CHECKING:
@@ -48,6 +48,11 @@ def with_labels(run: Run, labels: Labels | None = None) -> LabelledRun:
     matches = labels.match(run)
     name_problems([*matches.notes, *matches.problems])
     return LabelledRun(run, labels, corrections(run, matches))
+
+
+def has_labels(row: EvaluationResult) -> bool:
+    """Whether its test may hold a label."""
+    return COLUMN in " ".join([*row.vars, *(row.metadata or ())])
 
 
 def _labels_in_tests(run: Run) -> Labels | None:

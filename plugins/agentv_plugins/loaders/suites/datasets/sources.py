@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentv_core import Keys, SuiteError
+from agentv_core import Keys, Loader, SuiteError
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES
@@ -187,7 +187,7 @@ class Sources:
             raise SuiteError(f"cannot read tests from {shown(path)}; use {kinds}")
         mentions = Mentions({*names, "expected_output"}, self._suite, self.base_dir)
         for place, rows in read_tables(path, names, sheet, mentions):
-            yield from table_as_tests(place, rows, mentions)
+            yield from Loader.read_ahead(table_as_tests(place, rows, mentions))
 
 
 def _columns(written: Any) -> Columns:
@@ -228,4 +228,5 @@ def _tests_in(data: Any, origin: Origin) -> tuple[Any, Origin]:
 
 
 def _lines(path: Path) -> Written:
-    return ((test, Origin(path, (), number, True)) for number, test in json_lines(path))
+    lines = json_lines(path)
+    return Loader.read_ahead((test, Origin(path, (), number, True)) for number, test in lines)
