@@ -82,16 +82,16 @@ def _with_node_fields(row: EvaluationResult) -> EvaluationResult:
     """Format 1 kept a check's parameters in its metadata, and had no id or claim."""
     vars(row)["format_version"] = FORMAT_VERSION
     for node in row.subscores:
-        _fill_node(node.__dict__)
+        _fill_node(node)
     return row
 
 
-def _fill_node(node: dict[str, Any]) -> None:
-    members = []
-    for child in map(vars, node["children"] or ()):
+def _fill_node(stored: SubScore) -> None:
+    node, members = stored.__dict__, []
+    for child in node["children"] or ():
         _fill_node(child)
-        if child["parameters"] is not None:
-            members.append(child["id"])
+        if child.parameters is not None:
+            members.append(child.id)
     node["parameters"] = parameters = node["metadata"].pop("_parameters", None)
     node["templates"] = templates = node["metadata"].pop("_templates", None)
     if node["negated"] and (node["description"] or "").startswith(_NEGATION):
