@@ -160,14 +160,13 @@ class SubScore(Record):
 
     @model_validator(mode="after")
     def _check_children(self) -> Self:
-        if not self.children:
-            if self.aggregation is not None:
+        if not (fields := self.__dict__)["children"]:
+            if fields["aggregation"] is not None:
                 raise ValueError("a node with an aggregation needs children")
             return self
-        inherit(self.__dict__)
-        is_plain = not (self.negated or self.skipped) and self.error is None
-        if self.aggregation in ("any", "all") and is_plain:
-            expected = extreme(self.children, highest=self.aggregation == "any")
+        inherit(fields)
+        if self.aggregation in ("any", "all") and self.has_verdict and not self.negated:
+            expected = extreme(fields["children"], highest=self.aggregation == "any")
             if abs(self.value - expected) > 0.01:
                 message = f"'{self.aggregation}' of these children is {expected}, not {self.value}"
                 warnings.warn(message, stacklevel=3)

@@ -77,14 +77,23 @@ def _short(variables: dict[str, Any]) -> dict[str, Any]:
     return {name: clip(v) if isinstance(v, str) else v for name, v in variables.items()}
 
 
-def _share(amounts: list[float | None], among: int) -> float | None:
-    whole = amounts[0] if len(amounts) == 1 else total(amounts)
-    return None if whole is None else whole / among
+def _shares(node: SubScore, among: int) -> list[float | None]:
+    """One line's part of the tokens, the cost and the time of a call, or of all those of a vote."""
+    wholes: list[float | None]
+    if votes := node.children:
+        wholes = [
+            total([vote.usage.total for vote in votes if vote.usage]),
+            total([vote.cost_usd for vote in votes]),
+            total([vote.duration_ms for vote in votes]),
+        ]
+    else:
+        wholes = [node.usage.total if node.usage else None, node.cost_usd, node.duration_ms]
+    return wholes if among == 1 else [whole and whole / among for whole in wholes]
 
 
 def lines_of(node: SubScore) -> list[CriterionResult]:
     """The verdict on each line before any negation. Of a vote, that of the majority."""
-    votes = node.graded_children or [node]
+    votes = (node.children and node.graded_children) or [node]
     if not votes[0].criteria:
         # An imported node may have no words at all, and its name is only a label.
         text = ((node.claim if node.negated else node.description) or "").strip()
@@ -205,15 +214,13 @@ class Pools:
         if len(self.all) >= MOST_CRITERIA and not (written or self._knows(lines)):
             self._left_out += len(lines)
             return
-        count, alone = len(lines) or 1, len(lines) == 1
-        tokens = _share([vote.usage.total for vote in votes if vote.usage], count)
-        cost = _share([vote.cost_usd for vote in votes], count)
-        time = _share([vote.duration_ms for vote in votes], count)
+        alone = len(lines) == 1
+        tokens, cost, time = _shares(node, len(lines) or 1)
         metric = templates.get("metric") if templates else None
         metric = metric if isinstance(metric, str) else node.metric
         whole = sum([abs(line.weight) for line in lines]) or 1
         for line in lines:
-            text = written.get(line.criterion.strip(), line.criterion.strip())
+            text = written.get(rendered := line.criterion.strip(), rendered)
             key = (text, node.type, flipped == (line.weight < 0), transformed)
             if not self._has_room(key):
                 continue

@@ -108,9 +108,13 @@ def _never_fails(check: Check) -> str | None:
     return None
 
 
+def _share_a_value(checks: Sequence[Check]) -> bool:
+    return len({(check.type, str(check.parameters.get("value"))) for check in checks}) < len(checks)
+
+
 def _repeats(checks: Sequence[Check]) -> Iterator[_Fault]:
     lines: list[tuple[str, str]] = []
-    if len({(check.type, str(check.parameters.get("value"))) for check in checks}) < len(checks):
+    if len({check.type for check in checks}) < len(checks) and _share_a_value(checks):
         # Without its parameters, as in some imported rows, one check cannot be told from another.
         known = [
             c

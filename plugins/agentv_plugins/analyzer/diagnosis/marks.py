@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache, lru_cache
 
 from agentv_core import CriterionResult, EvaluationResult, Finding, Grader, Response, SubScore, clip
@@ -18,20 +18,21 @@ MOST_TESTS_NAMED = 1000
 _DETAILS = re.compile(r"\"[^\"]*\"|'[^']*'|\w*\d[\w.-]*")
 
 
-def marks(nodes: Sequence[SubScore]) -> Iterator[Mark]:
+def marks(nodes: Sequence[SubScore]) -> list[Mark]:
     """The checks that each have to pass. A choice among checks counts as one."""
+    found: list[Mark] = []
     for node in nodes:
-        if not node.weight or node.skipped:
+        fields = node.__dict__  # a model's attributes are slow to read
+        if not fields["weight"] or fields["skipped"]:
             continue
-        is_whole = node.negated or node.weight < 0
-        if node.children and not is_whole and node.aggregation not in ("any", "majority"):
-            yield from marks(node.children)
-        elif node.criteria and len(node.criteria) > 1 and not is_whole:
-            for line in node.criteria:
-                if line.weight:
-                    yield line.criterion, node, line
+        is_whole, lines = fields["negated"] or fields["weight"] < 0, fields["criteria"]
+        if fields["children"] and not is_whole and node.aggregation not in ("any", "majority"):
+            found += marks(fields["children"])
+        elif lines and len(lines) > 1 and not is_whole:
+            found += [(line.criterion, node, line) for line in lines if line.weight]
         else:
-            yield node.id or _written(node), node, None
+            found.append((fields["id"] or _written(node), node, None))
+    return found
 
 
 def _written(node: SubScore) -> int:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from agentv_core import NoVerdictError, redact, to_json
 
+_strictly = json.JSONEncoder(allow_nan=False).encode
+
 
 class ScriptError(NoVerdictError):
     """The code threw on what it was given, or returned neither text nor data.
@@ -36,7 +38,7 @@ def unwrap(reply: Mapping[str, Any]) -> Returned:
 def encode(call: dict[str, Any]) -> str:
     """JSON in ASCII, since QuickJS's binding garbles NULs and lone surrogates."""
     try:
-        return json.dumps(call, allow_nan=False)
+        return _strictly(call)
     except (TypeError, ValueError):
         return json.dumps(json.loads(to_json(call)))
     except RecursionError:
