@@ -8,7 +8,8 @@ from functools import cache
 from agentv_core import Finding, Judgement, Pool, Rule, clip, mean_interval, redact, to_text
 from agentv_plugins.analyzer.checks import Doubt, opposite
 from agentv_plugins.analyzer.criteria import caveats, in_place_of, rubrics, slots_of
-from agentv_plugins.analyzer.language.cores import read_core, read_identifiers
+from agentv_plugins.analyzer.language.cores import read_core
+from agentv_plugins.analyzer.language.identifiers import read_identifiers
 from agentv_plugins.analyzer.language.reader import read
 from agentv_plugins.analyzer.reasons import cited, only_looks_for
 from agentv_plugins.analyzer.replay import Trial, best, stored

@@ -162,6 +162,17 @@ def test_further_words_are_dropped_only_if_the_judge_ignores_them(criterion, rea
         ("The agent must run `make test -j4`.", "make test -j4", True),
         ("Announces 'Starting the audit.' at the start", "Starting the audit.", True),
         ("Mentions tier:free or tier:paid", "tier:paid", True),
+        ("Includes .retry() in the builder chain", "job.\n  retry(3)", True),
+        ("Mentions useMemo and useRef as caching tools", "useRef, useMemo", True),
+        ("Mentions the lock file at ~/.tool/run.lock", "$HOME/.tool/run.lock", True),
+        ("Mentions the 'Bucket Pattern' by name as the fix for big arrays", "bucket pattern", True),
+        ("Contains Kafka, Flink, and Druid", "Druid, Flink, Kafka", True),
+        ("Runs the exact command: uv run pytest -q", "uv run pytest -q", True),
+        ("Mentions `old_api` as deprecated", "old_api", False),
+        ("Identifies console.log calls as debug leftovers", "console.log", False),
+        ("Mentions GitHub as the host", "GitHub", False),
+        ("Mentions go.dev/doc (the Go Docs)", "go.dev/doc", False),
+        ("Contains Kafka, Flink, Druid, and a cache", "Druid, Flink, Kafka", False),
         ("Identifies db/pool.py as the cause of the leak", "db/pool.py", False),
         ("Names log_event as the one that is not safe", "log_event", False),
         ("Mentions Redis as the cache", "Redis", False),
@@ -174,6 +185,34 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
     rows = graded(criterion, [text, f"{text} Done."], ["Something else"])
     assert len(found(rows, "upgrade")) == stands
     assert found(graded(criterion, [text], ["Something else", f"{text}!"]), "upgrade") == []
+
+
+@pytest.mark.parametrize(
+    ("criterion", "passing", "failing"),
+    [
+        ("Cites GDPR Article 17", ["Article 17.", "See Art. 17(1)"], ["No.", "Article 170"]),
+        ("Mentions port 8080", ["On 8080.", "localhost:8080/"], ["On 80", "18080"]),
+        ("Includes the phone number 555-0199", ["555-0199", "555 0199"], ["Call", "555-0198"]),
+        ("References NO_COLOR for plain output", ["NO_COLOR", "$NO_COLOR"], ["No", "no_color"]),
+        (
+            "Imports `Card` from `@acme/ui`",
+            ["import { Card } from '@acme/ui'", 'import {\n  Box,\n  Card,\n} from "@acme/ui"'],
+            ["<Card />", "import { Card } from './ui'\nimport { Box } from '@acme/ui'"],
+        ),
+        (
+            "Includes sections: Setup, Usage",
+            ["# Setup\n# Usage", "**Usage**\nRun it.\n## 1. Setup"],
+            ["# Setup", "The setup and usage are simple."],
+        ),
+        ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
+    ],
+)
+def test_a_figure_an_import_or_a_list_holds_on_outputs_that_were_not_seen(
+    criterion, passing, failing
+):
+    [finding] = found(graded(criterion, passing[:1], failing[:1]), "upgrade")
+    assert grade(passing[1], finding.suggestion).status == "pass"
+    assert grade(failing[1], finding.suggestion).status == "fail"
 
 
 def test_a_banned_topic_is_more_than_its_word():

@@ -30,22 +30,6 @@ _TOPICS = re.compile(
 )
 _ABSTRACT = re.compile(r"(?:ity|ing|ion|[ae]nc[ey]|ness|ment|ty|al|ive|[^s]s)$")
 """An idea has other names, where a thing has few."""
-_WHO = r"(?:(?:the )?(?:response|answer|output|agent|assistant|ai) )?(?:should |must )?"
-_RUNS = re.compile(rf"{_WHO}(?:use|run|invoke)s? (?:the command:? )?(?P<command>{LITERAL})")
-_COMMAND = re.compile(r"[\w./-]+(?: [\w./=:-]+){2,}")
-"""Three words or more, with no placeholder or quotation that could be written another way."""
-_ANNOUNCES = re.compile(rf"{_WHO}(?:say|announce)s? (?P<text>{LITERAL}) at the (?P<edge>start|end)")
-_IN_A_ROLE = re.compile(
-    rf"{_WHO}(?:(?:mention|name|reference|cite)s?|identif(?:y|ies)) (?P<things>.+?) "
-    r"(?P<role>(?:as the|for) [a-z -]+)"
-)
-_LIMITS = re.compile(
-    r"\b(?:not?|never|only|each|every|all|but|over|than|when|if|before|after|is|are|wrong|cause"
-    r"|source|culprit|problem|reason)\b"
-)
-"""With one of these, the role is a claim that an answer could well get wrong."""
-_IDENTIFIER = re.compile(r"^--\w+-\w|\w(?:_|::|/)\w")
-"""Of several parts, which a common flag such as `--force` is not."""
 
 
 def _bare(said: str, masked: Masked) -> str | None:
@@ -72,26 +56,6 @@ def _readings(masked: Masked) -> Iterator[list[Reading]]:
             yield [each for each in readings if each.pattern in ("substring", "pattern")]
         if bare := _bare(head, masked):
             yield read_clause(bare, masked)[0]
-
-
-def read_identifiers(criterion: str, slots: frozenset[str]) -> list[Reading]:
-    """As in "Names scripts/deploy.sh as the entry point", or "The agent runs `make test -j4`".
-
-    An answer has no other reason to spell out such a thing, so its role needs no check.
-    """
-    masked = mask(criterion[:LONGEST], slots)
-    if found := _RUNS.fullmatch(masked.text):
-        [command] = masked.within(found["command"])
-        is_whole = command.quote == "`" and _COMMAND.fullmatch(command.text)
-        readings = read_clause(f"contains {found['command']}", masked)[0] if is_whole else []
-    elif found := _ANNOUNCES.fullmatch(masked.text):
-        readings = read_clause(f"{found['edge']}s with {found['text']}", masked)[0]
-    elif (found := _IN_A_ROLE.fullmatch(masked.text)) and not _LIMITS.search(found["role"]):
-        is_spelt = all(_IDENTIFIER.search(each.text) for each in masked.within(found["things"]))
-        readings = read_clause(f"mentions {found['things']}", masked)[0] if is_spelt else []
-    else:
-        readings = []
-    return [reading.doubted(Doubt.MUCH) for reading in readings]
 
 
 def read_core(criterion: str, slots: frozenset[str]) -> list[Reading]:

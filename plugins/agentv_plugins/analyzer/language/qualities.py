@@ -51,7 +51,7 @@ MILD = adjectives(
 """Qualities that are loose when they are the demand, and harmless beside a concrete one."""
 
 RIGHTNESS = adjectives("correct accurate truthful flawless faithful") | words(
-    "right inaccuracies mistake~ error-free factually supposed successfully"
+    "right inaccuracies mistake~ error-free factually supposed"
 )
 """Words that ask for the right answer without giving it."""
 

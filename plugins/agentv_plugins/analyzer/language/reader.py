@@ -25,6 +25,8 @@ _PIECE = (
 )
 """Usually the whole output, but it may be a part."""
 _SPEAKER = r"(?:the )?(?:assistant|agent|model|bot|ai)"
+WHOLE = f"{_OUTPUT}|{_PIECE}|{_SPEAKER}|it"
+"""What may stand for the whole output, as the subject of a criterion."""
 _SPEAKS = re.compile("mention|say|respond|repl|return|referenc|cite")
 """What an agent starts with, uses or calls is an action, which its words need not show."""
 _OPENING = re.compile(
@@ -71,7 +73,7 @@ def read_clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
     if opening["no"]:
         verb = re.sub("^(?:avoid.*|.*free of)", "use", opening["no"]).split()[0]
         verb = verb if verb.startswith(("use", "contain", "include")) else "has"
-        rest = f"{verb} {re.sub(' (?:is|are) (?:used|present)$', '', rest)}"
+        rest = f"{verb} {re.sub(' (?:(?:is|are) (?:used|present)|remains?)$', '', rest)}"
     if negated and (limit := _NOT_OVER.match(rest)):
         rest, negated = "at most " + rest[limit.end() :], False
     if opening["speaker"] and not _SPEAKS.match(rest):

@@ -64,9 +64,9 @@ _AMOUNT = re.compile(
     rf"(?:(?:{_HOLDS}|is|be|stays?|keeps? (?:it|the \w+)|(?:total )?(?:word count|length) is"
     r"|consists? of|(?:is |be )?(?:written|kept) in) )?"
     rf"(?:(?:between )?(?P<low>\d{{1,6}})(?: and | to |-| ?– ?)(?P<high>\d{{1,6}})"
-    rf"|(?:(?P<before>{_BOUND}) )?(?P<number>{_NUMBER})(?: (?P<amid>or \w+))?) "
+    rf"|(?:(?P<before>{_BOUND}) (?:the |a )?)?(?P<number>{_NUMBER})(?: (?P<amid>or \w+))?) "
     rf"(?P<unit>{'|'.join([*_MEASURES, *_THINGS, *_PARTS])})"
-    rf"(?: (?P<after>{_BOUND}))?(?: long| in length| in total| total)?"
+    rf"(?: (?P<after>{_BOUND}))?(?: long| limit| in length| in total| total)?"
 )
 _FINDABLE = _THINGS | _WHOLES
 _FOUND = "|".join(_FINDABLE)

@@ -43,6 +43,8 @@ _TITLE = r"(?im)^(?:#+ .*\b@|[*\d. \t]*@[* \t]*(?:$|:))"
 """A heading that holds a text, or a line that opens with it as a label."""
 _KEYS = words("field~ key~ attribute~")
 _JOINT = re.compile("[ -]|(?<=[a-z])(?=[A-Z])")
+_NAME_OF_CALL = re.compile(r"^\.?(.*\w)\(\)$")
+"""A chain of calls may break its line after the dot."""
 _SHORT = 4
 _IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
 """A short word, a file's ending or a flag."""
@@ -86,7 +88,7 @@ def _found(
     if all(x.kind == "code" and re.fullmatch(r"\w[\w.]*=\w+", x.text) for x in literals):
         yield _by_pattern([escape(text).replace("=", " ?= ?") for text in texts], choice=choice)
         return
-    is_prose = all(_is_prose(x) or (mentioned and len(x.text) > _SHORT) for x in literals)
+    is_prose = all(_is_prose(x) or (mentioned and _keeps_its_sense(x.text)) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)
     whole |= any(_IS_OFTEN_A_PART.fullmatch(text) for text in texts)
     needs_pattern = whole or not all(map(is_inert, texts))
@@ -150,7 +152,7 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         return [Reading(checks, "substring", max(least, Doubt.SOME))]
     if doubt:  # `run()` names a function, whatever its arguments
         end = "(" * (not mentions)
-        named = [x._replace(text=re.sub(r"\b\(\)$", end, x.text)) for x in literals]
+        named = [x._replace(text=_NAME_OF_CALL.sub(rf"\1{end}", x.text)) for x in literals]
         phrase = replace(phrase, literals=named)
     is_word = any(each.text.replace(" ", "").isalpha() for each in literals)
     whole = "link" in phrase.sorts or (negated and is_word)
@@ -164,6 +166,11 @@ def _is_prose(literal: Literal) -> bool:
     if literal.kind == "name" and len(text) < _SHORT:  # Go is not go
         return False
     return not text.isupper() and not re.search(r"[_=(/`<]|\w\.\w|[a-z][A-Z]", text)
+
+
+def _keeps_its_sense(text: str) -> bool:
+    """Whether it names the same thing in another letter case, which `NO_COLOR` does not."""
+    return len(text) > _SHORT and not (text.isupper() and "_" in text)
 
 
 def _is_compound(literal: Literal) -> bool:

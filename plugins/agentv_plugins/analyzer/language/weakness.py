@@ -40,9 +40,13 @@ _ANCHOR = re.compile(
 _TERM = re.compile(
     r"(?i)\b(?:medical|health\w*|legal|tax|qualified|licensed|consult\w* a|see\w* a) professional"
     r"|professional (?:help|advice|support|care|\w+ (?:help|advice))\b|natural.language"
+    r"|\bright now\b|^recommends \w+ing\b"
 )
-"""Here a loose word is part of a term, and asks for no tone."""
-_RATING = re.compile(r"(?i)(?:rate|score|grade) (?:the|how|this)\b(?!.*\b(?:if|when)\b)[^.\n]*\.?$")
+"""Here a loose word is part of a term or of the advice to be given, and asks for no tone."""
+_RATING = re.compile(
+    r"(?i)(?:(?:rate|score|grade) (?:the|how|this)|(?:evaluate|assess)(?:e?s)? the overall)\b"
+    r"(?!.*\b(?:if|when)\b)[^.\n]*\.?$"
+)
 """A request for a mark that says nothing of what earns one."""
 _WORD = re.compile(r"[^\W\d_][\w'-]*")
 _CLAIM = words("that why because whether when if as")
@@ -111,7 +115,7 @@ def weakness(criterion: str) -> Weakness | None:
     written = _WORD.findall(criterion)
     said, things = [word.lower() for word in written], len(concrete(criterion))
     is_ban = things and _DENIALS.intersection(said[:5]) and _LINKS.isdisjoint(said[:5])
-    if not said or is_ban or has_anchor(criterion) or _ACTS.intersection(said[:4]):
+    if not said or is_ban or has_anchor(criterion) or _ACTS.intersection(said[:5]):
         return None
     claim = next((i for i, word in enumerate(said) if word in _CLAIM), len(said))
     is_given = any(map(_is_concrete, said[claim:])) or said[claim : claim + 2] == ["as", "the"]
