@@ -9,6 +9,7 @@ from agentv_core import Finding, Judgement, Pool, Rule, clip, mean_interval, red
 from agentv_plugins.analyzer.checks import Doubt, opposite
 from agentv_plugins.analyzer.criteria import caveats, in_place_of, rubrics, slots_of
 from agentv_plugins.analyzer.language.cores import read_core
+from agentv_plugins.analyzer.language.framing import headline
 from agentv_plugins.analyzer.language.identifiers import read_identifiers
 from agentv_plugins.analyzer.language.reader import read
 from agentv_plugins.analyzer.reasons import cited, only_looks_for
@@ -145,13 +146,18 @@ async def examine(pool: Pool, rank: int) -> tuple[Finding, bool] | None:
         return (_finding("disagreement", pool, trial, evidence, advice), True) if is_sure else None
     if rank >= MOST_EXPLAINED:
         return None
-    criterion = redact(pool.criterion) if runs else ""
+    whole = redact(pool.criterion) if runs else ""
+    if (criterion := headline(whole)) != whole:
+        trial = await best([r.doubted(Doubt.MUCH) for r in read(criterion, slots)], runs, slots)
+        if trial and trial.convinces:
+            source = f"Apart from how to grade, it is about {_DEMANDS[trial.reading.pattern]}."
+            return upgrade(pool, trial, source), False
     trial = await best(read_identifiers(criterion, slots), runs, slots)
     if trial and trial.convinces:
         source = "The criterion spells out a text that only a right answer would have."
         return upgrade(pool, trial, source), False
     trial = await best(read_core(criterion, slots), runs, slots)
-    if trial and trial.convinces and only_looks_for(trial.reading, pool.criterion, runs):
+    if trial and trial.convinces and only_looks_for(trial.reading, criterion, runs):
         demand = _DEMANDS[trial.reading.pattern]
         source = f"The criterion says more, but the judge's reasons are only about {demand}."
         return upgrade(pool, trial, source), False

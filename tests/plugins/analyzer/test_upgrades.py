@@ -204,15 +204,34 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
             ["# Setup\n# Usage", "**Usage**\nRun it.\n## 1. Setup"],
             ["# Setup", "The setup and usage are simple."],
         ),
+        ("References seo-audit for ranking checks", ["seo-audit", "SEO-Audit"], ["No", "An audit"]),
+        ("Has a ## Next Steps section", ["## Next Steps", "a\n## Next Steps"], ["a", "Next Steps"]),
+        ("It must meet these criteria: Has no commas", ["a b", "c"], ["a, b", "c,"]),
+        ("Has no commas.\nGOOD: none at all\nPOOR: one or more", ["a b", "c"], ["a, b", "c,"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
     ],
 )
-def test_a_figure_an_import_or_a_list_holds_on_outputs_that_were_not_seen(
+def test_a_check_that_replay_proves_holds_on_outputs_that_were_not_seen(
     criterion, passing, failing
 ):
     [finding] = found(graded(criterion, passing[:1], failing[:1]), "upgrade")
     assert grade(passing[1], finding.suggestion).status == "pass"
     assert grade(failing[1], finding.suggestion).status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("criterion", "is_weak"),
+    [
+        ("Grade the reply on:\n1. A friendly tone\n2. Helpful advice\n3. Names the carrier", True),
+        ("The summary is engaging.\nRate 1-5, pass if >= 3.", True),
+        ("Grade the reply on:\n1. A friendly tone\n2. Names the carrier\n3. Gives the date", False),
+        ("- Is friendly\n- Is helpful\nFail if it blames the customer.", False),
+        ("Recommends letting the paint dry naturally", False),
+        ("Fetches the page successfully", False),
+    ],
+)
+def test_the_numbers_of_a_list_or_a_scale_are_no_anchor(criterion, is_weak):
+    assert bool(weakness(criterion)) == is_weak
 
 
 def test_a_banned_topic_is_more_than_its_word():

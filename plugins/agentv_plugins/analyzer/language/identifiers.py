@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from agentv_plugins.analyzer.checks import Doubt, Reading, escape, regex
-from agentv_plugins.analyzer.language.literals import CALL, LITERAL, Literal, Masked, mask
+from agentv_plugins.analyzer.language.literals import CALL, LITERAL, Literal, Masked, listed, mask
 from agentv_plugins.analyzer.language.phrases import HEADINGS, is_remark
 from agentv_plugins.analyzer.language.reader import LONGEST, WHOLE, read_clause
 
@@ -17,6 +17,12 @@ _RUNS = re.compile(rf"{_WHO}(?:use|run|invoke)s? (?:the [a-z ]*command:? )?(?P<c
 _COMMAND = re.compile(r"[\w./-]+(?: [\w./=:-]+){2,}")
 """Three words or more, with no placeholder or quotation that could be written another way."""
 _BARE_COMMAND = re.compile(r"(?<=command: )[a-z][\w ./=:-]+\w$")
+_SLUG = r"[a-z][a-z\d-]+"
+_SLUGS = re.compile(
+    rf"(?:(?<=[Rr]eferences )|(?<=[Nn]ames )|(?<=[Pp]oints to ))(?=[a-z\d]+-){listed(_SLUG)}"
+    r"(?=\.?$| (?:for|as|skills?)\b)"
+)
+"""Names such as `seo-audit`. After "mentions", such a word may be a mere topic."""
 _ANNOUNCES = re.compile(rf"{_WHO}(?:say|announce)s? (?P<text>{LITERAL}) at the (?P<edge>start|end)")
 _IMPORTS = re.compile(rf"{_WHO}imports? {LITERAL} from {LITERAL}")
 _FIGURE = re.compile(
@@ -51,7 +57,9 @@ def _is_telling(literal: Literal, role: str) -> bool:
     text = literal.text
     is_joined = re.fullmatch(f"(?:[A-Z][a-z]+){{{2 + role.startswith(' as')},}}", text)
     is_message = literal.quote and len(text.split()) >= _SHORTEST_LIST and not role
-    return bool(_IDENTIFIER.search(text) or is_joined or is_message) and not CALL.search(text)
+    is_slug = literal.quote == "`" and re.fullmatch(r"\w+(?:-\w+)+", text)
+    is_spelt = _IDENTIFIER.search(text) or is_joined or is_message or is_slug
+    return bool(is_spelt) and not CALL.search(text)
 
 
 def _spelt_out(found: re.Match[str], masked: Masked) -> list[Reading]:
@@ -89,10 +97,15 @@ def _imported(name: str, module: str) -> Reading:
     return Reading((regex("@", in_javascript, in_python),), "pattern")
 
 
+def _with_quotes(criterion: str) -> str:
+    text = _BARE_COMMAND.sub(r"`\g<0>`", criterion)
+    return _SLUGS.sub(lambda found: re.sub(rf"\b(?!and |or ){_SLUG}", r"`\g<0>`", found[0]), text)
+
+
 def read_identifiers(criterion: str, slots: frozenset[str]) -> list[Reading]:
     if len(criterion) > LONGEST:
         return []
-    masked, readings = mask(_BARE_COMMAND.sub(r"`\g<0>`", criterion), slots), []
+    masked, readings = mask(_with_quotes(criterion), slots), []
     if found := _RUNS.fullmatch(masked.text):
         [command] = masked.within(found["command"])
         if command.quote == "`" and _COMMAND.fullmatch(command.text):

@@ -50,6 +50,7 @@ _JOIN = re.compile(r",? (?:and|but) |[;,] ")
 _BARE_PATTERN = re.compile(
     r"(?i)\b(regexp?|regular expression|pattern):? (?:/(.+)/|([^\s\"'`“/]\S*?))\.?$"
 )
+_BARE_HEADING = re.compile(r"(?<= )#{1,4}(?: [A-Z][\w-]*)+(?= (?:section|head(?:ing|er))\b)")
 _VERDICT = re.compile(r"(?:(fail)|pass)(?:e?s)? (?:only )?if ")
 _BARE_WORDS = re.compile(
     r"(?:(?<=one of: )\w+(?:, \w+)+|(?<=exactly the number )\d+|(?<=exactly )\d+"
@@ -58,8 +59,8 @@ _BARE_WORDS = re.compile(
 
 
 def _with_quotes(criterion: str) -> str:
-    """The criterion with quotation marks around a pattern or a word that it gives without any."""
-    text = _BARE_PATTERN.sub(r"\1 `\2\3`", criterion)
+    """The criterion with quotation marks around a pattern, heading or word that lacks them."""
+    text = _BARE_HEADING.sub(r"`\g<0>`", _BARE_PATTERN.sub(r"\1 `\2\3`", criterion))
     return _BARE_WORDS.sub(lambda bare: '"' + bare[0].replace(", ", '", "') + '"', text)
 
 

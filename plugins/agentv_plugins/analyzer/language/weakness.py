@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from agentv_plugins.analyzer.language import framing
 from agentv_plugins.analyzer.language.literals import QUOTED
 from agentv_plugins.analyzer.language.qualities import (
     HOLLOW,
@@ -48,6 +49,9 @@ _RATING = re.compile(
     r"(?!.*\b(?:if|when)\b)[^.\n]*\.?$"
 )
 """A request for a mark that says nothing of what earns one."""
+_GUIDANCE = re.compile(
+    r"(?i)\b(?:(?:pass|fail)(?:e?s)? (?:only )?if|reward|penali[sz]e)\b|\d ?[:=]"
+)
 _WORD = re.compile(r"[^\W\d_][\w'-]*")
 _CLAIM = words("that why because whether when if as")
 """What follows one of these is what the output must say, or when."""
@@ -108,6 +112,18 @@ def _fault(said: list[str], index: int) -> tuple[str, int] | None:
 
 
 def weakness(criterion: str) -> Weakness | None:
+    """A list of demands is weak if half of them are, unless it also says how to decide."""
+    if len(criterion) > framing.LONGEST or not (demands := framing.items(criterion)):
+        return None
+    if len(demands) == 1:
+        return _of_one(demands[0])
+    found = [] if _GUIDANCE.search(" ".join(demands)) else [*filter(None, map(_of_one, demands))]
+    if len(found) < max(2, len(demands) / 2):
+        return None
+    return Weakness("compound", tuple(dict.fromkeys(w for each in found for w in each.words)))
+
+
+def _of_one(criterion: str) -> Weakness | None:
     if len(criterion) > LONGEST or _TERM.search(criterion):
         return None
     if _RATING.match(criterion) and not has_anchor(re.sub(r"{{.*?}}", "", criterion)):
