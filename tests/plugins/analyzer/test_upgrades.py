@@ -170,6 +170,9 @@ def test_further_words_are_dropped_only_if_the_judge_ignores_them(criterion, rea
         ("Runs the exact command: uv run pytest -q", "uv run pytest -q", True),
         ("Mentions `old_api` as deprecated", "old_api", False),
         ("Identifies console.log calls as debug leftovers", "console.log", False),
+        ("Uses --description with steps", "--description with", False),
+        ("Uses MarkRequired for the env flag", "MarkRequired(", False),
+        ("Sets max_tries=3 for each worker", "max_tries=3", False),
         ("Mentions GitHub as the host", "GitHub", False),
         ("Mentions go.dev/doc (the Go Docs)", "go.dev/doc", False),
         ("Contains Kafka, Flink, Druid, and a cache", "Druid, Flink, Kafka", False),
@@ -208,6 +211,34 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
         ("Has a ## Next Steps section", ["## Next Steps", "a\n## Next Steps"], ["a", "Next Steps"]),
         ("It must meet these criteria: Has no commas", ["a b", "c"], ["a, b", "c,"]),
         ("Has no commas.\nGOOD: none at all\nPOOR: one or more", ["a b", "c"], ["a, b", "c,"]),
+        ("Uses --state open", ["--state open", "--state='open'"], ["ls", "--state opened"]),
+        (
+            "Sets max_tries=3 to stop loops",
+            ["max_tries=3", '"max_tries": 3'],
+            ["x", "max_tries=30"],
+        ),
+        (
+            "Uses asyncio.Lock for guarding shared state",
+            ["asyncio.Lock()", "from asyncio import Lock\nLock()"],
+            ["x = 1", "threading.Lock()"],
+        ),
+        (
+            "Does it start with 'In short'?",
+            ["In short, a", "**In short** b"],
+            ["No", "So In short"],
+        ),
+        ("Avoids the word 'delve'", ["Look", "Delver"], ["We delve", "It delves"]),
+        (
+            "The link https://a.example/b should be in the answer",
+            ["https://a.example/b"] * 2,
+            ["a", "b"],
+        ),
+        (
+            "The ASSISTANT does NOT include any URLs",
+            ["a", "b"],
+            ["http://a.example", "www.a.example"],
+        ),
+        ("Is the response limited to 2 words?", ["a", "a b"], ["a b c d", "a b c"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
     ],
 )
@@ -228,9 +259,10 @@ def test_a_check_that_replay_proves_holds_on_outputs_that_were_not_seen(
         ("- Is friendly\n- Is helpful\nFail if it blames the customer.", False),
         ("Recommends letting the paint dry naturally", False),
         ("Fetches the page successfully", False),
+        ("Is the response kept short?", True),
     ],
 )
-def test_the_numbers_of_a_list_or_a_scale_are_no_anchor(criterion, is_weak):
+def test_a_criterion_is_weighed_without_the_numbers_of_its_list_or_scale(criterion, is_weak):
     assert bool(weakness(criterion)) == is_weak
 
 

@@ -9,7 +9,7 @@ LONGEST = 1000
 
 _LEAD_IN = re.compile(
     r"(?i)\A(?:[a-z ]*\b(?:following|these|this)(?: [a-z]+)? (?:requirements?|criteri(?:a|on))"
-    r"|(?:grade|rate|score|evaluate|assess)\b[a-z ]*(?=:\s*\n)):\s*"
+    r"|(?:grade|rate|score|evaluate|assess)\b[a-z ]*(?=:\s*\n)):\s*|\A[-*•] (?=.*\Z)"
 )
 _MARKS = re.compile(
     r"(?i)\b(?:(?:rate|score)(?: it| from)? \d+ ?(?:-|to) ?\d+(?:[,.] pass if\W+(?:\w+\W+)?\d+)?"

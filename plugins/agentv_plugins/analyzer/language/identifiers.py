@@ -9,7 +9,7 @@ import re
 
 from agentv_plugins.analyzer.checks import Doubt, Reading, escape, regex
 from agentv_plugins.analyzer.language.literals import CALL, LITERAL, Literal, Masked, listed, mask
-from agentv_plugins.analyzer.language.phrases import HEADINGS, is_remark
+from agentv_plugins.analyzer.language.phrases import HEADINGS, SORTS, is_remark
 from agentv_plugins.analyzer.language.reader import LONGEST, WHOLE, read_clause
 
 _WHO = rf"(?:(?:{WHOLE}) )?(?:should |must )?"
@@ -30,13 +30,21 @@ _FIGURE = re.compile(
     r"(?:(?P<series>RFC|PEP|ISO|CWE|Article|Section|Rule)|port|version|year|(?:phone )?number)"
     r" (?P<figure>\d{2,}|\d+(?:[.-]\d+)+)(?: standard)?\.?"
 )
+_SETTING = re.compile(
+    rf"(?i){_WHO}(?:use|set|passe|include|add)s? (?:the )?`?(?:"
+    r"(?P<flag>--?[a-z][\w-]*)[ =]|(?P<key>[a-z]\w*(?:[_.]\w+|(?-i:[A-Z])\w+))`?(?: ?= ?|: | to ))"
+    r"""[`"']?(?P<value>\w+(?:[.-]\w+)*)[`"']*(?: flag| option)?(?P<purpose> (?:for|to) .+?)?\.?"""
+)
+_PURPOSE = re.compile(r" (?:for|to)(?: (?!(?:the|all|that)\b)[\w-]+)+")
+"""What code is good for. With "the", it would be a place where the code must be."""
+_USES = re.compile(rf"{_WHO}uses? (?P<thing>{LITERAL})(?P<purpose>{_PURPOSE.pattern})")
 _NAMES = r"(?:mention|name|reference|cite)s?|identif(?:y|ies)(?=.* as the )|(?:point|link)s? to"
 _HOLDS = r"(?:include|contain|show|list|provide|print|output|display)s?|has|have"
 _SPELLS_OUT = re.compile(
     rf"{_WHO}(?:(?P<names>{_NAMES})|{_HOLDS}):? (?:an? link to )?"
     rf"(?:(?P<label>[a-z\d -]+?)(?:: | at ~?| (?P<open>\()|(?<=sections) (?:for )?))?"
     rf"(?P<things>[^():]*?{LITERAL}[^():]*?)(?(open)\))(?P<by_name> by name)?"
-    r"(?: \((?P<aside>[^()]+)\))?(?P<role> (?:as|for|to|in) [^()]+)?(?: \([^()]+\))?"
+    r"(?: \((?P<aside>[^()]+)\))?(?P<role> (?:as|for|to|in|on) [^()]+)?(?: \([^()]+\))?"
 )
 _LIMITS = re.compile(
     r"\b(?:not?|never|only|each|every|but|over|than|instead|without|when|if|where|because|before"
@@ -79,6 +87,8 @@ def _spelt_out(found: re.Match[str], masked: Masked) -> list[Reading]:
     is_list = len(literals) >= _SHORTEST_LIST and not role
     if not (found["by_name"] or is_list or all(_is_telling(each, role) for each in literals)):
         return []
+    if not is_list and found["names"]:  # as in "mentions build.sh execution"
+        things = re.sub(rf"(?<={LITERAL}) (?:execution|invocation|use)$", "", things)
     is_named = found["names"] or any(each.kind in ("name", "capitals") for each in literals)
     return read_clause(f"{'mentions' if is_named else 'contains'} {things}", masked)[0]
 
@@ -88,6 +98,20 @@ def _figure(found: re.Match[str]) -> Reading:
     before = rf"(?i)\b{found['series'][:3]}[a-z]*\W*" if found["series"] else r"(?<!\d)(?<!\d\.)"
     figure = escape(found["figure"]).replace("-", r"\W*")
     return Reading((regex(rf"{before}@(?!\d)", figure),), "pattern")
+
+
+def _setting(found: re.Match[str]) -> list[Reading]:
+    """A flag or a key with its value, in any of the ways that code writes the two."""
+    value, purpose = found["value"], found["purpose"]
+    if purpose and (_LIMITS.search(purpose) or not _PURPOSE.fullmatch(purpose)):
+        return []
+    if value.islower() and (value in SORTS or not is_remark(value)):  # "uses --force flag"
+        return []
+    name = rf"(?<![\w-]){found['flag']}[ =]" if found["flag"] else rf"\b{escape(found['key'])}"
+    between = "" if found["flag"] else r"""["']?\s*[=:]\s*"""
+    folded = "(?i)" * (value.lower() in ("true", "false"))
+    pattern = rf"""{folded}{name}{between}["']?{escape(value)}(?![\w-]|\.\w)"""
+    return [Reading((regex("@", pattern),), "pattern")]
 
 
 def _imported(name: str, module: str) -> Reading:
@@ -117,6 +141,11 @@ def read_identifiers(criterion: str, slots: frozenset[str]) -> list[Reading]:
         readings = [_imported(name, module)] if name.isidentifier() else []
     elif found := _FIGURE.fullmatch(criterion):
         readings = [_figure(found)]
+    elif found := _SETTING.fullmatch(criterion):
+        readings = _setting(found)
+    elif (found := _USES.fullmatch(masked.text)) and not _LIMITS.search(found["purpose"]):
+        if _is_telling(masked.literals[0], found["purpose"]):
+            readings = read_clause(f"uses {found['thing']}", masked)[0]
     elif found := _SPELLS_OUT.fullmatch(masked.text):
         readings = _spelt_out(found, masked)
     return [reading.doubted(Doubt.MUCH) for reading in readings]

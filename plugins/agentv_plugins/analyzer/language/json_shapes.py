@@ -11,7 +11,8 @@ from agentv_plugins.analyzer.language.literals import LITERAL, Masked, listed
 _KEY = rf"{LITERAL}|(?!(?:and|or|the|all|no|required|correct|expected|\w+ly)\b)[a-z]+"
 _KEYS = r"(?:key|field|propert(?:y|ie))s?"
 _JSON = re.compile(
-    r"(?:(?:is|be|returns?|outputs?|produces?|(?:parses?|(?:is|be) (?:formatted|parsed)) as) )?"
+    r"(?:(?:is|be|returns?|outputs?|produces?|(?:parses?|(?:is|be) (?:formatted|parsed)) as"
+    r"|(?:is|be) (?:provided|given|written|presented|returned)) )?"
     r"(?:only )?(?:an? |in |the )?(?:(?:valid|well-formed|parse?able),? )*json"
     r"(?: (?P<type>object|array))?(?: format| output| response)?(?: only)?"
     r"(?:,? (?:with|containing|(?:that|and) (?:has|contains|includes)"

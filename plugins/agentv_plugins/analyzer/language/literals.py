@@ -25,7 +25,7 @@ _CODE = re.compile(
 CALL = re.compile(r"\w\((?!s\))[^)]")
 """A call with arguments, which code can hold in variables, name or lay out in many ways."""
 _ORDINARY = re.compile(
-    "AI|JSON|XML|URLs?|UUID|ID|NOT|MUST|ONLY|AND|OR|NEVER|ANY|ALL|Markdown|Mermaid|YAML|YYYY-MM-DD|json.loads"
+    "AI|ASSISTANT|SHOULD|JSON|XML|URLs?|UUID|ID|NOT|MUST|ONLY|AND|OR|NEVER|ANY|ALL|Markdown|Mermaid|YAML|YYYY-MM-DD|json.loads"
 )
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _FIGURES = {word: str(value) for value, word in enumerate(_NUMBERS.split())}

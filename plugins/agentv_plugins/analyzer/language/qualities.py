@@ -28,7 +28,7 @@ STYLES = adjectives(
     lucid articulate lively dull rude condescending patronizing pushy salesy preachy upbeat cheerful
     gripping sincere relatable motivating encouraging enthusiastic eloquent messy hacky convoluted
     prudent skillful bloated stilted cluttered exciting rigorous strategic feasible scannable
-    constructive silly repetitive"""
+    constructive fancy silly repetitive"""
 ) | words("ramble* resonate*")
 """Qualities on which careful readers differ."""
 
@@ -96,7 +96,8 @@ _EMPTY = words(
     take* account* consider* choose* pick* avoid* understand* understood show* demonstrate* deal*
     miss* leave* obey* suit* fit* hold* flow* apply* comply* adhere* abide* respect* ensure*
     identify* determine* select* state* name* list* summarize* summarise* assess* evaluate* score*
-    arrive* calculate* compute* present* discuss* capture* mention* develop* write* written"""
+    arrive* calculate* compute* present* discuss* capture* mention* develop* write* written
+    kept"""
 )
 """Names for the output or a side of it, and verbs that any output could be the subject of."""
 

@@ -27,7 +27,7 @@ _PIECE = (
 _SPEAKER = r"(?:the )?(?:assistant|agent|model|bot|ai)"
 WHOLE = f"{_OUTPUT}|{_PIECE}|{_SPEAKER}|it"
 """What may stand for the whole output, as the subject of a criterion."""
-_SPEAKS = re.compile("mention|say|respond|repl|return|referenc|cite")
+_SPEAKS = re.compile("mention|say|respond|repl|return|referenc|cite|includ")
 """What an agent starts with, uses or calls is an action, which its words need not show."""
 _OPENING = re.compile(
     r"(?:(?:please|(?:make sure|ensure|check|verify)(?: that| to)?|does"
@@ -42,10 +42,11 @@ _ANYWHERE = re.compile(
     rf"(?: (?:anywhere|somewhere|at all|in it|at least once))?"
     rf"(?:,? (?:in|throughout) {_OUTPUT})?(?: anywhere)?$"
 )
+_IS_IN = re.compile(rf"\b(be|is|are) in(?= {_OUTPUT}$)")
 _DEFINED = re.compile(r"(?P<quality>[a-z ]+)(?: \(|: | [—-] )(?P<demand>[^()]+)\)?")
 _JOINING = frozenset({"and", "or", "but", "not", "no", "never"})
 _NOT_OVER = re.compile(r"(?:be )?(?:exceeds?|over|longer than) (?=\d)")
-_QUESTION = re.compile(rf"^is ({_OUTPUT}) ")
+_QUESTION = re.compile(rf"^is ({_OUTPUT}|{_PIECE}) ")
 _JOIN = re.compile(r",? (?:and|but) |[;,] ")
 _BARE_PATTERN = re.compile(
     r"(?i)\b(regexp?|regular expression|pattern):? (?:/(.+)/|([^\s\"'`“/]\S*?))\.?$"
@@ -66,7 +67,7 @@ def _with_quotes(criterion: str) -> str:
 
 def read_clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
     """The readings of one clause, and whether it is negated."""
-    said = _ANYWHERE.sub("", said, count=1)
+    said = _ANYWHERE.sub("", _IS_IN.sub(r"\1 present in", said), count=1)
     if not (opening := _OPENING.match(said)):
         return [], False
     negated = denied = bool(opening["not"] or opening["no"])
@@ -111,7 +112,7 @@ def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
     """Checks that may replace all of a criterion, the likeliest first. It may print the `slots`."""
     if len(criterion) > LONGEST:
         return []
-    masked = mask(_with_quotes(criterion), slots)
+    masked = mask(_with_quotes(criterion).replace(" and/or ", " or "), slots)
     if verdict := _VERDICT.match(masked.text):
         readings = read_clause(masked.text[verdict.end() :], masked)[0]
         return [reading.negated() for reading in readings] if verdict[1] else readings

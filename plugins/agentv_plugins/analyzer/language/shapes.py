@@ -21,7 +21,7 @@ _THINGS = {
     "digits?": r"\d",
     "emojis?": r"(?u)\p{Extended_Pictographic}",
     "hashtags?": r"(?<![\w/&#])#[A-Za-z]\w*",
-    "urls?": r"https?://\S+",
+    "urls?": r"(?:https?://|\bwww\.)\S+",
     "email address(?:es)?": r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}",
     "uuid": r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     "date in (?:the )?(?:yyyy-mm-dd format|format yyyy-mm-dd)": r"\b\d{4}-\d\d-\d\d\b",
@@ -33,7 +33,7 @@ _THINGS = {
 """What can be found, and counted. The patterns have JavaScript's meaning."""
 _WHOLES = {
     "(?:markdown )?bullet(?:ed| point)? lists?": _BULLET,
-    "numbered lists?": _NUMBERED,
+    "(?:markdown )?numbered (?:markdown )?lists?": _NUMBERED,
     "(?:numbered or bullet(?:ed| point)?|bullet(?:ed)? or numbered) lists?": _ITEM,
     "(?:markdown |fenced )?code (?:blocks?|fences?)": "```",
     "mermaid (?:diagram|code block|block)s?": "```mermaid",
@@ -49,7 +49,10 @@ _PARTS = {
 _MEASURES = {"words?": "word-count", "char(?:acter)?s?": "char-count", "lines?": "line-count"}
 
 _BOUNDS = {
-    "at most|no more than|no longer than|up to|within|(?:a )?max(?:imum)?(?: of)?": (None, 0),
+    "at most|limited to|no more than|no longer than|up to|within|(?:a )?max(?:imum)?(?: of)?": (
+        None,
+        0,
+    ),
     "under|below|(?:less|fewer|shorter) than": (None, -1),
     "at least|no (?:fewer|less) than|(?:a )?min(?:imum)?(?: of)?": (0, None),
     "over|(?:more|longer) than|exceeds?": (1, None),

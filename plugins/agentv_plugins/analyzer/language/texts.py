@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -69,7 +70,7 @@ def _searches(texts: Sequence[str], *, choice: bool, folded: bool) -> tuple[Spec
 
 
 def _found(
-    phrase: Phrase, *, whole: bool, any_case: bool, mentioned: bool
+    phrase: Phrase, *, banned: bool, any_case: bool, mentioned: bool
 ) -> Iterator[tuple[Spec, ...]]:
     """Ways to look for the texts, the likeliest first."""
     literals, choice = phrase.literals, phrase.choice
@@ -90,14 +91,23 @@ def _found(
         return
     is_prose = all(_is_prose(x) or (mentioned and _keeps_its_sense(x.text)) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)
-    whole |= any(_IS_OFTEN_A_PART.fullmatch(text) for text in texts)
+    whole = banned or "link" in phrase.sorts or any(map(_IS_OFTEN_A_PART.fullmatch, texts))
     needs_pattern = whole or not all(map(is_inert, texts))
     for folded in cases:
         if needs_pattern:
             patterns = ["(?i)" * folded + _bounded(text) for text in texts]
+            if banned:  # a judge finds a word in its plural too
+                patterns = [re.sub(r"(?<=[a-z]{5})\\b$", r"s?\\b", each) for each in patterns]
             yield _by_pattern(patterns, choice=choice)
         else:
             yield _searches(texts, choice=choice, folded=folded)
+
+
+def _or_imported(name: str) -> str:
+    """Python may take a name out of its module, and then use it without the module's."""
+    module, _, member = name.rpartition(".")
+    is_python = member.isidentifier() and (module in sys.stdlib_module_names or "_" in member)
+    return rf"|\bfrom {escape(module)} import [\w ,]*\b{member}\b" if module and is_python else ""
 
 
 def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
@@ -109,7 +119,7 @@ def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
     shape = r"""(?:["']|\bimport |\bfrom )@""" + end if imported else r"@[(\[{<]"
     ways = [list(map(_bounded, texts))]
     if imported or all(re.fullmatch(r"[\w.]+", text) for text in texts):
-        ways.insert(0, [shape.replace("@", escape(text)) for text in texts])
+        ways.insert(0, [shape.replace("@", escape(text)) + _or_imported(text) for text in texts])
     return [Reading(_by_pattern(way, choice=phrase.choice), "pattern", Doubt.MUCH) for way in ways]
 
 
@@ -155,8 +165,9 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         named = [x._replace(text=_NAME_OF_CALL.sub(rf"\1{end}", x.text)) for x in literals]
         phrase = replace(phrase, literals=named)
     is_word = any(each.text.replace(" ", "").isalpha() for each in literals)
-    whole = "link" in phrase.sorts or (negated and is_word)
-    ways = _found(phrase, whole=whole, any_case=bool(parts["folded"]), mentioned=mentions)
+    ways = _found(
+        phrase, banned=negated and is_word, any_case=bool(parts["folded"]), mentioned=mentions
+    )
     return [Reading(checks, "substring", doubt) for checks in ways]
 
 
@@ -193,6 +204,8 @@ def _placed(kind: str, literals: list[Literal], *, folded: bool) -> list[Reading
     }[kind]
     has_var = any(literal.kind == "slot" for literal in literals)
     is_short = kind != "equals" and texts[0].isalpha() and len(texts[0]) <= _SHORT
+    if kind == "starts-with" and all(" " in text and _is_words(text) for text in texts):
+        shape, is_short = r"^[\s*_#]*@", True  # the words may be bold, or a heading
     if len(texts) == 1 and not (folded or is_short):
         return [Reading(({"type": kind, "value": texts[0], "trim": True},), pattern)]
     patterns = ["(?i)" * folded + _bounded(text) for text in texts]

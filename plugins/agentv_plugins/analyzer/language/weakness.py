@@ -55,11 +55,14 @@ _GUIDANCE = re.compile(
 _WORD = re.compile(r"[^\W\d_][\w'-]*")
 _CLAIM = words("that why because whether when if as")
 """What follows one of these is what the output must say, or when."""
-_ACTS = words("refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge* route*")
+_ACTS = words(
+    "refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge* route* greet*"
+)
 """The act is what is asked for, in whatever manner."""
 _TELLS = words("state* explain* identify* note* say* said mention* recognize* classify*")
 _DENIALS = words("not never don't doesn't")
-_LINKS = words("is are be remain* stay* seem* feel* sound* look*")
+_LINKS = words("is are be remain* stay* seem* feel* sound* look* kept")
+_DEGREES = words("more very quite too")
 _SHOWS = words("show* demonstrate* display* reflect* maintain* has have with")
 _SUCCEEDS = words("work* handle* complete* solve* succeed* accomplish* fulfil* satisfy* job")
 _OBEYS = words("follow* meet* met comply* adhere* abide* respect* within satisfy* obey*")
@@ -96,7 +99,8 @@ def _is_listed(said: list[str], index: int) -> bool:
 def _fault(said: list[str], index: int) -> tuple[str, int] | None:
     """How this word is loose, and how many concrete words it outweighs."""
     word, before, after = said[index], said[:index], said[index + 1 : index + 3]
-    is_demand = not _LINKS.isdisjoint(before[-1:]) or _is_listed(said, index)
+    lead = [each for each in before if each not in _DEGREES][-1:]
+    is_demand = not _LINKS.isdisjoint(lead) or _is_listed(said, index)
     if word in UNNAMED and not PLACEHOLDERS.isdisjoint(after):
         return "unspecified", 2
     if word in STANDARDS and not _OBEYS.isdisjoint(before[-5:]):
