@@ -229,8 +229,8 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
         ),
         ("Avoids the word 'delve'", ["Look", "Delver"], ["We delve", "It delves"]),
         (
-            "The link https://a.example/b should be in the answer",
-            ["https://a.example/b"] * 2,
+            "The link https://example.com/b should be in the answer",
+            ["https://example.com/b"] * 2,
             ["a", "b"],
         ),
         (

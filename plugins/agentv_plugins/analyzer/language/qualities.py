@@ -97,7 +97,7 @@ _EMPTY = words(
     miss* leave* obey* suit* fit* hold* flow* apply* comply* adhere* abide* respect* ensure*
     identify* determine* select* state* name* list* summarize* summarise* assess* evaluate* score*
     arrive* calculate* compute* present* discuss* capture* mention* develop* write* written
-    kept"""
+    kept successfully"""
 )
 """Names for the output or a side of it, and verbs that any output could be the subject of."""
 

@@ -56,7 +56,7 @@ _WORD = re.compile(r"[^\W\d_][\w'-]*")
 _CLAIM = words("that why because whether when if as")
 """What follows one of these is what the output must say, or when."""
 _ACTS = words(
-    "refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge* route* greet*"
+    "refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge* route* greet~"
 )
 """The act is what is asked for, in whatever manner."""
 _TELLS = words("state* explain* identify* note* say* said mention* recognize* classify*")
