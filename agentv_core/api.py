@@ -83,8 +83,8 @@ def _case(
     return Case("", test, prompt, PROVIDED, judge, test_id="output", stored=stored)
 
 
-async def _grade(case: Case, options: GradeOptions) -> EvaluationResult:
-    runner = Runner({"cache": options.get("cache", True)})
+async def _grade(case: Case, *, cache: bool) -> EvaluationResult:
+    runner = Runner({"cache": cache})
     try:
         (row,) = await runner.run([case])
     finally:
@@ -100,7 +100,8 @@ async def agrade(
     **options: Unpack[GradeOptions],
 ) -> EvaluationResult:
     """The async form of `grade`."""
-    return await _grade(_case(output, assertions, vars, threshold, options), options)
+    case = _case(output, assertions, vars, threshold, options)
+    return await _grade(case, cache=options.get("cache", True))
 
 
 def grade(
@@ -115,7 +116,9 @@ def grade(
     Raises `SuiteError`, a `ValueError`, for a mistake in the assertions.
     """
     case = _case(output, assertions, vars, threshold, options)
-    return (run_inline if is_instant([case]) else run_sync)(_grade(case, options))
+    if is_instant([case]):
+        return run_inline(_grade(case, cache=False))
+    return run_sync(_grade(case, cache=options.get("cache", True)))
 
 
 async def aevaluate(

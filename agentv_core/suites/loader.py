@@ -31,6 +31,8 @@ class LoadOptions:
 
     describe_only: bool = False
     """The suite will be described, not run: targets, scripts and the environment stay untouched."""
+    walked_once: bool = False
+    """The tests will not be asked for a second time, so none is worth keeping."""
     targets: Sequence[object] = ()
     """Provider ids, names or callables that will replace the suite's own."""
     judge: object = None

@@ -30,7 +30,7 @@ def command(**flags: Any) -> None:
     mistakes = []
     for source in (each for s in sources for each in ([s] if s == {} else Loader.find(s))):
         try:
-            total = _count_cases(source, options)
+            total = _count_cases(source, replace(options, walked_once=True))
         except SuiteError as error:
             mistakes.append(str(error))
         else:

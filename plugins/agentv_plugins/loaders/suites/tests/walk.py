@@ -41,7 +41,7 @@ class Walk:
         """Mistakes are gathered, and raised together at the end."""
         mistakes: list[SuiteError] = []
         kept: list[Test] = []
-        room, recorded = _MOST_KEPT, set[bool]()
+        room, recorded = 0 if self._document.options.walked_once else _MOST_KEPT, set[bool]()
         try:
             for test, row in self._tests(mistakes):
                 recorded.add(test.recorded)
