@@ -51,13 +51,16 @@ def _keeps_subject(criterion: str, rewritten: Sequence[str]) -> bool:
     return is_whole and 2 * sum(word[:5] in said for word in subject) >= len(subject)
 
 
-def _checks_it_all(criterion: str, checks: Sequence[object]) -> bool:
-    """Whether the checks can be all that the criterion means, whatever a few outputs show."""
+def _checks_it_all(criterion: str, checks: Sequence[object], *, is_read: bool) -> bool:
+    """Whether the checks can be all that the criterion means, whatever a few outputs show.
+
+    `is_read` says that the fixed rules have found a plain check in it too.
+    """
     sought = re.sub("[^a-z]", "", "".join(strings(checks)).lower())
     spelt = [each.text for each in mask(criterion[:2000]).literals if each.kind == "code"]
     names = (re.findall("[a-z]{3,}", text.lower()) for text in spelt)
     is_left_out = any(parts and not any(part in sought for part in parts) for parts in names)
-    return not (is_left_out or needs_understanding(criterion))
+    return not is_left_out and (is_read or not needs_understanding(criterion))
 
 
 def _weak(pool: Pool, review: Review | None) -> Finding | None:
@@ -101,14 +104,16 @@ def _split(pool: Pool, trial: Trial, rest: str, tried: str) -> Finding:
     )
 
 
-async def _tested(pool: Pool, review: Review, bench: Bench, session: Session) -> Finding | None:
+async def _tested(
+    pool: Pool, review: Review, bench: Bench, session: Session, *, is_read: bool
+) -> Finding | None:
     """The proposal, if it survives. The free tests come first."""
     slots, rest = slots_of(pool), (review.rest or "").strip()
     outputs = list(dict.fromkeys(filter(str.strip, review.near_misses or ())))[:NEAR_MISSES]
     if not (review.checks and is_swappable(pool)) or len(outputs) < 2 * FEWEST_OF_A_VERDICT:
         return None
     is_usable = pool.wanted and len(rest.split()) >= _SHORTEST_CRITERION and is_inert(rest, slots)
-    if not (is_usable if rest else _checks_it_all(pool.criterion, review.checks)):
+    if not (is_usable if rest else _checks_it_all(pool.criterion, review.checks, is_read=is_read)):
         return None
     reading = Reading(tuple(review.checks), "model", Doubt.MUCH)
     trial = await replay(reading, [r for r in stored(pool.runs) if r.passed or not rest], slots)
@@ -202,7 +207,8 @@ class Proposals(Rule):
         try:
             ctx = Context("", judge=model, session=session)
             review = await ctx.ask(question(pool), parse=review_in)
-            return [await _tested(pool, review, bench, session), _weak(pool, review)]
+            tested = await _tested(pool, review, bench, session, is_read=own is not None)
+            return [tested, _weak(pool, review)]
         except NoVerdictError as error:
             self._failures.append(str(error))
             return [own, _weak(pool, None)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from agentv_core import Finding, Judgement, Pool, Rule, clip, mean_interval, redact, to_text
+from agentv_plugins.analyzer import limits
 from agentv_plugins.analyzer.checks import Doubt, opposite
 from agentv_plugins.analyzer.criteria import caveats, in_place_of, rubrics, slots_of
 from agentv_plugins.analyzer.language.cores import read_core
@@ -179,5 +180,15 @@ class Upgrades(Rule):
     async def findings(self, pools: Sequence[Pool]) -> list[Finding]:
         if self.options.get("model"):  # `Proposals` reports them
             return []
-        examined = [await examine(pool, rank) for rank, pool in enumerate(by_size(pools))]
-        return [found[0] for found in examined if found]
+        findings, upgrades = [], 0
+        for rank, pool in enumerate(ordered := by_size(pools)):
+            if upgrades == limits.MOST_OF_A_KIND:
+                self.options["warn"](
+                    f"only the first {upgrades:,} `upgrade` findings are given; "
+                    f"{len(ordered) - rank:,} more criteria were not examined for one"
+                )
+                break
+            if found := await examine(pool, rank):
+                findings.append(found[0])
+                upgrades += found[0].kind == "upgrade"
+        return findings

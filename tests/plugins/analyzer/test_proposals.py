@@ -70,6 +70,18 @@ def test_too_few_near_misses_or_one_sided_ones_prove_nothing(grader, near):
     assert found(vowels(), "upgrade", model=model, grader=grader) == []
 
 
+def test_a_role_does_not_stop_a_proposal_that_the_fixed_rules_would_make(write):
+    write(
+        "judge.py",
+        JUDGE.replace('"vowel" not in rubric or output[0] in "aeiouAEIOU"', '"a_b" in output'),
+    )
+    rows = graded("Names a_b as the entry point", ["Use a_b"], ["Use c"])
+    check = {"type": "contains", "value": "a_b"}
+    model = says(checks=[check], near_misses=["a_b", "`a_b`", "ab", "a b"])
+    [finding] = found(rows, "upgrade", model=model, grader="file://judge.py:judge")
+    assert finding.suggestion == [check]
+
+
 @pytest.mark.parametrize("more", ["when asked", "(not Y)", "and it calls os.exit"])
 def test_agreement_is_not_enough_if_words_go_unchecked(grader, more):
     rows = graded(f"{VOWEL} {more}", ["Apple", "Egg"], ["Pear"])

@@ -419,7 +419,10 @@ def test_what_is_past_the_limits_is_counted(monkeypatch):
 def test_the_weightiest_findings_of_each_kind_are_kept(monkeypatch):
     monkeypatch.setattr(limits, "MOST_OF_A_KIND", 1)
     rows = graded("No digits", ["x"], []) + graded("No commas", ["x", "y"], [])
-    done = analyze(save(rows + graded("Is good", ["x"], [])))
+    done = analyze(save(rows + graded("Is good", ["x", "y"], []) + graded("Is nice", ["x"], [])))
     kept = [f.criterion for f in done.findings if f.kind in ("upgrade", "weak")]
     assert kept == ["No commas", "Is good"]
-    assert "only the first 1 of 2 `upgrade` findings are given" in done.warnings
+    assert done.warnings == [
+        "only the first 1 `upgrade` findings are given; 3 more criteria were not examined for one",
+        "only the first 1 of 2 `weak` findings are given",
+    ]
