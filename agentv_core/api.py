@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 from agentv_core.common.caching import from_cwd
 from agentv_core.common.errors import SuiteError
-from agentv_core.common.secrets import knows_secrets, remember_environment
+from agentv_core.common.secrets import remember_environment
 from agentv_core.common.threads import run_inline, run_sync
 from agentv_core.common.tracking import listener, track_file
 from agentv_core.grading.context import no_judge
@@ -89,7 +89,7 @@ async def _grade(case: Case, *, cache: bool) -> EvaluationResult:
         (row,) = await runner.run([case])
     finally:
         await runner.aclose()
-    return row.without_secrets()[0] if knows_secrets() else row
+    return row.redacted()
 
 
 async def agrade(

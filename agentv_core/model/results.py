@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, computed_field
 
-from agentv_core.common.secrets import redact
+from agentv_core.common.secrets import knows_secrets, redact
 from agentv_core.common.text import json_safe, storable
 from agentv_core.model.identity import is_derived, output_hash
 from agentv_core.model.messages import Message, ToolCall
@@ -154,6 +154,10 @@ class EvaluationResult(Record):
     def to_line(self) -> bytes:
         """The row as one line of JSON, without secrets or empty fields."""
         return self.without_secrets()[1]
+
+    def redacted(self) -> "EvaluationResult":
+        """The row with its secrets masked."""
+        return self.without_secrets()[0] if knows_secrets() else self
 
     def without_secrets(self) -> tuple["EvaluationResult", bytes]:
         """The row with its secrets masked, which is itself if it has none, and its line."""

@@ -139,8 +139,9 @@ class CaseItem(pytest.Item):
         if self._case.result is None:  # it has one if a case that it is compared with came first
             rows = run_sync(self.parent.runner.run(self._group))
             for case, row in zip(self._group, rows, strict=True):
-                case.result = row.without_secrets()[0]
-                registry.call("result", result=case.result)
+                case.result = row.redacted()
+                if registry.implementers("result"):
+                    registry.call("result", result=case.result)
         self._result, self._case.result = self._case.result, None
         if self._result is not None and self._result.status == "error":
             pytest.fail(tree(self._result), pytrace=False)
