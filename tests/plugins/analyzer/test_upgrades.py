@@ -239,6 +239,18 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
             ["http://a.example", "www.a.example"],
         ),
         ("Is the response limited to 2 words?", ["a", "a b"], ["a b c d", "a b c"]),
+        ("Is valid JSON that can be parsed", ["{}", "[1]"], ["no", "{"]),
+        ("Ends with 'Bye.' with exact punctuation", ["Bye.", "Ok. Bye."], ["Hi", "Bye!"]),
+        (
+            "Imports Config and Context types from @acme/sdk",
+            ["import { Config, Context } from '@acme/sdk'"] * 2,
+            ["Config", "import type { Context } from '@acme/sdk'"],
+        ),
+        (
+            "Includes the Open Graph tags (og:title, og:type, og:url)",
+            ["og:title og:type og:url", "og:url og:type og:title"],
+            ["None", "og:title og:url"],
+        ),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
     ],
 )

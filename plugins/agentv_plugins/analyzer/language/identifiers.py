@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from agentv_plugins.analyzer.checks import Doubt, Reading, escape, regex
+from agentv_plugins.analyzer.checks import Doubt, Reading, Spec, escape, regex
 from agentv_plugins.analyzer.language.literals import CALL, LITERAL, Literal, Masked, listed, mask
 from agentv_plugins.analyzer.language.phrases import HEADINGS, SORTS, is_remark
 from agentv_plugins.analyzer.language.reader import LONGEST, WHOLE, read_clause
@@ -24,7 +24,9 @@ _SLUGS = re.compile(
 )
 """Names such as `seo-audit`. After "mentions", such a word may be a mere topic."""
 _ANNOUNCES = re.compile(rf"{_WHO}(?:say|announce)s? (?P<text>{LITERAL}) at the (?P<edge>start|end)")
-_IMPORTS = re.compile(rf"{_WHO}imports? {LITERAL} from {LITERAL}")
+_IMPORTS = re.compile(
+    rf"{_WHO}imports? (?:the )?{LITERAL}(?:(?:,|,? and) {LITERAL})*(?: types?)? from {LITERAL}"
+)
 _FIGURE = re.compile(
     rf"(?i){_WHO}(?:mention|reference|cite|include|contain)s? (?:the )?(?:(?-i:[A-Z]+) )??"
     r"(?:(?P<series>RFC|PEP|ISO|CWE|Article|Section|Rule)|port|version|year|(?:phone )?number)"
@@ -42,7 +44,8 @@ _NAMES = r"(?:mention|name|reference|cite)s?|identif(?:y|ies)(?=.* as the )|(?:p
 _HOLDS = r"(?:include|contain|show|list|provide|print|output|display)s?|has|have"
 _SPELLS_OUT = re.compile(
     rf"{_WHO}(?:(?P<names>{_NAMES})|{_HOLDS}):? (?:an? link to )?"
-    rf"(?:(?P<label>[a-z\d -]+?)(?:: | at ~?| (?P<open>\()|(?<=sections) (?:for )?))?"
+    rf"(?:(?P<label>(?:[a-z\d -]|{LITERAL}(?= [a-z]+s[ :]))+?)"
+    r"(?:: | at ~?| (?P<open>\()|(?<=sections) (?:for )?))?"
     rf"(?P<things>[^():]*?{LITERAL}[^():]*?)(?(open)\))(?P<by_name> by name)?"
     r"(?: \((?P<aside>[^()]+)\))?(?P<role> (?:as|for|to|in|on) [^()]+)?(?: \([^()]+\))?"
 )
@@ -75,9 +78,10 @@ def _spelt_out(found: re.Match[str], masked: Masked) -> list[Reading]:
     literals = masked.within(things)
     if (
         _LIMITS.search(masked.text)
-        or not is_remark(_LABEL_FILLERS.sub("", label))
+        or not is_remark(_LABEL_FILLERS.sub("", re.sub(LITERAL, "", label)))
         or (role and not _ROLE.fullmatch(role))
-        or any(each.kind not in ("name", "capitals") for each in masked.within(role))
+        or any(each.kind not in ("name", "capitals") for each in masked.within(label + role))
+        or (masked.within(label) and len(literals) < _SHORTEST_LIST)
         or masked.within(found["aside"] or "")  # it may be another name for the thing
     ):
         return []
@@ -114,11 +118,11 @@ def _setting(found: re.Match[str]) -> list[Reading]:
     return [Reading((regex("@", pattern),), "pattern")]
 
 
-def _imported(name: str, module: str) -> Reading:
+def _imported(name: str, module: str) -> Spec:
     name, module = rf"\b{escape(name)}\b", escape(module)
     in_javascript = rf"""\bimport\b[\w\s,{{}}]*{name}[\w\s,{{}}]*from\s*["']{module}["']"""
     in_python = rf"\bfrom {module} import (?:\([^)]*|[\w ,]*){name}"
-    return Reading((regex("@", in_javascript, in_python),), "pattern")
+    return regex("@", in_javascript, in_python)
 
 
 def _with_quotes(criterion: str) -> str:
@@ -137,8 +141,9 @@ def read_identifiers(criterion: str, slots: frozenset[str]) -> list[Reading]:
     elif found := _ANNOUNCES.fullmatch(masked.text):
         readings = read_clause(f"{found['edge']}s with {found['text']}", masked)[0]
     elif _IMPORTS.fullmatch(masked.text):
-        name, module = (each.text for each in masked.literals)
-        readings = [_imported(name, module)] if name.isidentifier() else []
+        *names, module = (each.text for each in masked.literals)
+        if all(map(str.isidentifier, names)):
+            readings = [Reading(tuple(_imported(name, module) for name in names), "pattern")]
     elif found := _FIGURE.fullmatch(criterion):
         readings = [_figure(found)]
     elif found := _SETTING.fullmatch(criterion):

@@ -15,6 +15,7 @@ _JSON = re.compile(
     r"|(?:is|be) (?:provided|given|written|presented|returned)) )?"
     r"(?:only )?(?:an? |in |the )?(?:(?:valid|well-formed|parse?able),? )*json"
     r"(?: (?P<type>object|array))?(?: format| output| response)?(?: only)?"
+    r"(?: that (?:parses|can be parsed)(?: successfully| without errors)?)?"
     r"(?:,? (?:with|containing|(?:that|and) (?:has|contains|includes)"
     r"|(?P<part>has|contains|includes)) (?:the |an? )?(?:required )?"
     rf"(?:{_KEYS}:? (?P<keys>{listed(_KEY)})|(?P<leading>{listed(LITERAL)}) {_KEYS}))?"

@@ -34,6 +34,7 @@ _EDGE = re.compile(
     r"(?:(?P<start>(?:start|begin|open)s?|(?:is|be) prefixed)|(?:end|close|finish)(?:e?s)?)"
     r"(?: (?:your|the|its) (?:response|answer|reply|output))? with "
     rf"(?:exactly )?{_LIST}{_ANY_CASE}"
+    r"(?:,? with (?:exact|precise|the same) (?:capitali[sz]ation|punctuation|spelling| and |, )+)?"
 )
 _IS = re.compile(
     r"(?:(?:is|be|equals?|(?:repl(?:y|ies)|responds?|answers?) with|returns?|says?|outputs?) "

@@ -108,7 +108,7 @@ def _fault(said: list[str], index: int) -> tuple[str, int] | None:
     if word in RIGHTNESS or word in TASTES or word.startswith("well-"):
         kind, ahead = "tautological" if word in RIGHTNESS else "vague", concrete(" ".join(before))
         if is_demand or word.endswith("ly") or not after:  # and does not just describe a noun
-            return kind, 5 - (len(ahead) > 1)
+            return kind, 4 - (len(ahead) > 1)
         return kind, (4 if word in RIGHTNESS else 2) - bool(ahead)
     if word in VIRTUES:
         return "vague", not _SHOWS.isdisjoint(before[-3:])
