@@ -249,7 +249,7 @@ class Attempt:
         fields["threshold"], fields["min_pass_rate"] = test.threshold, test.min_pass_rate
         fields["description"] = test.description if test.id and test.description else None
         fields["vars"], fields["criteria"] = storable_fields(test.vars), test.criteria
-        fields["prompt"], fields["prompt_label"] = prompt.text, prompt.label
+        fields["prompt"], fields["prompt_label"] = prompt.text, case.prompt.label
         fields["files"] = [file.name for file in prompt.files] if prompt.files else None
         fields["refused"] = said["refused"] or None
         for name in _AS_ANSWERED:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agentv_core import Observer, Response, Target, evaluate
+from agentv_core import Observer, Prompt, Response, Suite, Target, Test, evaluate
 
 HAS_HI = [{"type": "contains", "value": "hi"}]
 
@@ -56,3 +56,12 @@ def test_an_instant_row_is_saved_once_and_before_anyone_is_told_of_it(jobs):
     assert [row.test_id for row in run] == [str(n) for n in range(50)]
     assert not unsaved
     assert max(ahead) <= (jobs or 16)
+
+
+def test_a_row_has_the_label_of_its_column_whatever_a_made_prompt_says():
+    async def make(case):
+        return Prompt("hi", label="made")
+
+    tests = [Test(prompts=[Prompt(label="column", make=make)], output="hi")]
+    [row] = evaluate(Suite(tests=tests))
+    assert (row.prompt, row.prompt_label) == ("hi", "column")

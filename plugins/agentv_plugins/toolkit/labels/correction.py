@@ -52,7 +52,7 @@ def with_labels(run: Run, labels: Labels | None = None) -> LabelledRun:
 
 def has_labels(row: EvaluationResult) -> bool:
     """Whether its test may hold a label."""
-    return COLUMN in " ".join([*row.vars, *(row.metadata or ())])
+    return COLUMN in str([*row.vars, *(row.metadata or ())])
 
 
 def _labels_in_tests(run: Run) -> Labels | None:
