@@ -251,6 +251,7 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
             ["og:title og:type og:url", "og:url og:type og:title"],
             ["None", "og:title og:url"],
         ),
+        ("Mentions .torch()", ["Call .torch()", "x.torch(1)"], ["No", "Use PyTorch"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
     ],
 )

@@ -45,7 +45,7 @@ _TITLE = r"(?im)^(?:#+ .*\b@|[*\d. \t]*@[* \t]*(?:$|:))"
 """A heading that holds a text, or a line that opens with it as a label."""
 _KEYS = words("field~ key~ attribute~")
 _JOINT = re.compile("[ -]|(?<=[a-z])(?=[A-Z])")
-_NAME_OF_CALL = re.compile(r"^\.?(.*\w)\(\)$")
+_NAME_OF_CALL = re.compile(r"^(\.?)(.*\w)\(\)$")
 """A chain of calls may break its line after the dot."""
 _SHORT = 4
 _IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
@@ -162,8 +162,8 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         checks = _by_pattern([f"(?i){each}" for each in loose], choice=choice)
         return [Reading(checks, "substring", max(least, Doubt.SOME))]
     if doubt:  # `run()` names a function, whatever its arguments
-        end = "(" * (not mentions)
-        named = [x._replace(text=_NAME_OF_CALL.sub(rf"\1{end}", x.text)) for x in literals]
+        kept = r"\1\2" if mentions else r"\2("
+        named = [x._replace(text=_NAME_OF_CALL.sub(kept, x.text)) for x in literals]
         phrase = replace(phrase, literals=named)
     is_word = any(each.text.replace(" ", "").isalpha() for each in literals)
     ways = _found(
