@@ -200,9 +200,7 @@ class Votes(Rule):
         self._cases: defaultdict[tuple[str, str], list[Finding.Exhibit]] = defaultdict(list)
 
     def see_row(self, row: EvaluationResult) -> None:
-        groups = [node for node in row.subscores if node.children]
-        for node in groups:
-            groups += [inner for inner in node.children or () if inner.children]
+        for node in (inner for top in row.subscores if top.children for inner in top.walk()):
             if node.aggregation != "majority" or not node.has_verdict:
                 continue
             if not all(map(is_judged, voters := node.graded_children)):

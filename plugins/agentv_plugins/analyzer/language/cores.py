@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from agentv_plugins.analyzer.checks import Doubt, Reading
-from agentv_plugins.analyzer.language.literals import LITERAL, Masked, mask
+from agentv_plugins.analyzer.language.literals import LITERAL, Masked, mask, with_ands
 from agentv_plugins.analyzer.language.meaning import needs_understanding
 from agentv_plugins.analyzer.language.phrases import BETWEEN, is_remark
 from agentv_plugins.analyzer.language.reader import LONGEST, read, read_clause
@@ -39,7 +39,7 @@ def _bare(said: str, masked: Masked) -> str | None:
     kinds = {each.kind for each in masked.within(said)}
     if kinds & {"name", "capitals"} or re.search(r"ing\b", found["label"]):  # "mentions dropping X"
         return None
-    things = found["things"] if " or " in said else re.sub(", (?:and )?", " and ", found["things"])
+    things = found["things"] if " or " in said else with_ands(found["things"])
     is_plain = is_remark(_FILLERS.sub("", f"{found['subject']} {found['label']}"))
     return f"{found['verb']} {things}" if is_plain else None
 

@@ -8,7 +8,15 @@ from __future__ import annotations
 import re
 
 from agentv_plugins.analyzer.checks import Doubt, Reading, Spec, escape, regex
-from agentv_plugins.analyzer.language.literals import CALL, LITERAL, Literal, Masked, listed, mask
+from agentv_plugins.analyzer.language.literals import (
+    CALL,
+    LITERAL,
+    Literal,
+    Masked,
+    listed,
+    mask,
+    with_ands,
+)
 from agentv_plugins.analyzer.language.phrases import HEADINGS, SORTS, is_remark
 from agentv_plugins.analyzer.language.reader import LONGEST, WHOLE, read_clause
 
@@ -85,7 +93,7 @@ def _spelt_out(found: re.Match[str], masked: Masked) -> list[Reading]:
         or masked.within(found["aside"] or "")  # it may be another name for the thing
     ):
         return []
-    things = things if " or " in things else re.sub(", (?:and )?", " and ", things)
+    things = with_ands(things)
     if not HEADINGS.isdisjoint(label.split()[-1:]):
         return [] if role else read_clause(f"contains {things} sections", masked)[0]
     is_list = len(literals) >= _SHORTEST_LIST and not role

@@ -86,6 +86,11 @@ def listed(item: str) -> str:
     return rf"(?:{item})(?:(?:,? (?:and|or|nor)|,) (?:{item}))*"
 
 
+def with_ands(said: str) -> str:
+    """A list whose commas stand for "and", with that word in their place."""
+    return said if " or " in said else re.sub(", (?:and )?", " and ", said)
+
+
 def is_choice(said: str, count: int, *, negated: bool) -> bool | None:
     """Whether any one item of a list is meant, or else all. `None` if that is open to doubt."""
     either = re.search(r"\b(?:or|nor|(?:1|any) of)\b", said)
