@@ -28,7 +28,8 @@ STYLES = adjectives(
     lucid articulate lively dull rude condescending patronizing pushy salesy preachy upbeat cheerful
     gripping sincere relatable motivating encouraging enthusiastic eloquent messy hacky convoluted
     prudent skillful bloated stilted cluttered exciting rigorous strategic feasible scannable
-    constructive fancy silly repetitive"""
+    constructive fancy silly repetitive fluid artistic evocative expressive immersive
+    easy-to-understand easy-to-read easy-to-follow jargon-free long-winded"""
 ) | words("ramble* resonate*")
 """Qualities on which careful readers differ."""
 
@@ -46,7 +47,8 @@ MILD = adjectives(
     secure consistent fast quick specific focused fair original positive modern rich deep easy
     important enough tight substantive structured unbiased ethical warm harmless honest minimal
     misleading calm sharp fresh usable accessible better best tailored terse generic precise factual
-    logical wrong incorrect inaccurate successful"""
+    logical wrong incorrect inaccurate successful formal informal casual conversational
+    straightforward vague cordial gentle"""
 )
 """Qualities that are loose when they are the demand, and harmless beside a concrete one."""
 
@@ -77,7 +79,7 @@ PLACEHOLDERS = words(
     scenario~ issue~ factor~ consideration~ content context area~ item~ theme~ concept~ situation~
     sequence order format field~ section~ component~ feature~ takeaway~ finding~ check~ precaution~
     action~ tool~ input~ caveat~ disclaimer~ warning~ stuff data argument~ concern~ problem~
-    condition~ change~ base~"""
+    condition~ change~ base~ statement~ jargon"""
 )
 """Nouns that could stand for anything."""
 
@@ -97,7 +99,9 @@ _EMPTY = words(
     miss* leave* obey* suit* fit* hold* flow* apply* comply* adhere* abide* respect* ensure*
     identify* determine* select* state* name* list* summarize* summarise* assess* evaluate* score*
     arrive* calculate* compute* present* discuss* capture* mention* develop* write* written
-    kept successfully"""
+    kept successfully employ* craft* convey* exhibit* incorporate* enhance* operate*
+    audience experience sentence~ words terms chatbot system easily genuinely truly
+    highly sufficiently slightly fairly entirely"""
 )
 """Names for the output or a side of it, and verbs that any output could be the subject of."""
 

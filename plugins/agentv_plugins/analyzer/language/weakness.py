@@ -17,6 +17,7 @@ from agentv_plugins.analyzer.language.qualities import (
     PLACEHOLDERS,
     RIGHTNESS,
     STANDARDS,
+    STYLES,
     TASTES,
     UNNAMED,
     VIRTUES,
@@ -30,9 +31,10 @@ _MOST_THINGS = 8
 
 _NO_ANCHOR = re.compile(
     r"(?i)\b\d+ ?(?:/|out of) ?\d+\b|(?:scale of|from) \d+(?:-| to )\d+|100%|\d+(?=.year.old)"
-    r"|\b(?:sound|read|feel)s? (?:\w+, )?like\b|^\w+: "
+    r"|\b(?:sound|read|feel)s? (?:\w+, )?like\b|-like\b|^\w+: "
+    r"|\brather than (?=(?:an? )?(?:generic|vague)\b)"
 )
-"""A scale, an audience, a likeness or a title only looks like one."""
+"""A scale, an audience, a likeness, a title or a loose contrast only looks like one."""
 _ANCHOR = re.compile(
     rf"{QUOTED.pattern}|\{{\{{|\d|\w[_=]\w|\(\)|\n\s*[-*] |\w\.\w\w|/\S+/|[a-z][A-Z][a-z]"
     r"|\((?:[^)]*[ ,]|[A-Z])[^)]*\)|[:—;] ?\w"
@@ -41,7 +43,7 @@ _ANCHOR = re.compile(
 _TERM = re.compile(
     r"(?i)\b(?:medical|health\w*|legal|tax|qualified|licensed|consult\w* a|see\w* a) professional"
     r"|professional (?:help|advice|support|care|\w+ (?:help|advice))\b|natural.language"
-    r"|\bright now\b|^recommends \w+ing\b"
+    r"|\bright (?:now|to)\b|^recommends \w+ing\b"
 )
 """Here a loose word is part of a term or of the advice to be given, and asks for no tone."""
 _RATING = re.compile(
@@ -59,7 +61,9 @@ _ACTS = words(
     "refuse* decline* reject* escalate* redirect* warn* ask* flag* acknowledge* route* greet~"
 )
 """The act is what is asked for, in whatever manner."""
-_TELLS = words("state* explain* identify* note* say* said mention* recognize* classify*")
+_TELLS = words("state* explain* identify* note* say* said mention* recognize* classify* confirm*")
+_NAMES = words("mention* lists names cites")
+_MANNERS = words("tone manner style voice")
 _DENIALS = words("not never don't doesn't")
 _LINKS = words("is are be remain* stay* seem* feel* sound* look* kept")
 _DEGREES = words("more very quite too")
@@ -96,11 +100,19 @@ def _is_listed(said: list[str], index: int) -> bool:
     return any(not LOOSE.isdisjoint(side[: 1 + (side[:1] == ["and"])]) for side in sides)
 
 
+def _is_reported(said: list[str]) -> bool:
+    """Whether these words open with a claim, as after "explains" in "explains gzip is slow"."""
+    verb = next((i for i, word in enumerate(said) if word in ("is", "are")), 0)
+    return bool(verb) and {"and", "but", "should", "must"}.isdisjoint(said[:verb])
+
+
 def _fault(said: list[str], index: int) -> tuple[str, int] | None:
     """How this word is loose, and how many concrete words it outweighs."""
     word, before, after = said[index], said[:index], said[index + 1 : index + 3]
     lead = [each for each in before if each not in _DEGREES][-1:]
     is_demand = not _LINKS.isdisjoint(lead) or _is_listed(said, index)
+    if _NAMES.intersection(before[:3]) and word in STYLES | MILD | VIRTUES and not is_demand:
+        return None  # it is part of the topic, as in "mentions smart contracts"
     if word in UNNAMED and not PLACEHOLDERS.isdisjoint(after):
         return "unspecified", 2
     if word in STANDARDS and not _OBEYS.isdisjoint(before[-5:]):
@@ -112,7 +124,9 @@ def _fault(said: list[str], index: int) -> tuple[str, int] | None:
         return kind, (4 if word in RIGHTNESS else 2) - bool(ahead)
     if word in VIRTUES:
         return "vague", not _SHOWS.isdisjoint(before[-3:])
-    return ("vague", is_demand) if word in MILD else None
+    if word in MILD:
+        return "vague", 2 if _MANNERS.intersection(said[index : index + 4]) else is_demand
+    return None
 
 
 def weakness(criterion: str) -> Weakness | None:
@@ -140,7 +154,8 @@ def _of_one(criterion: str) -> Weakness | None:
     claim = next((i for i, word in enumerate(said) if word in _CLAIM), len(said))
     is_given = any(map(_is_concrete, said[claim:])) or said[claim : claim + 2] == ["as", "the"]
     said = said[:claim] if is_given else said
-    if is_given and _TELLS.intersection(said):
+    told = next((i for i, word in enumerate(said) if word in _TELLS), None)
+    if told is not None and (is_given or claim == told + 1 < len(said) or _is_reported(said[told + 1 :])):
         return None  # it gives what is to be said
     names = [i for i, word in enumerate(written) if i and word.istitle()]
     faults = {w: fault for i, w in enumerate(said) if i not in names and (fault := _fault(said, i))}
