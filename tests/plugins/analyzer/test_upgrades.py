@@ -253,6 +253,13 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
         ),
         ("Mentions .torch()", ["Call .torch()", "x.torch(1)"], ["No", "Use PyTorch"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
+        ("PriceTag is included", ["<PriceTag />", "<PriceTag a>"], ["No", "import { PriceTag }"]),
+        ("Marks the test with @SlowTest", ["@SlowTest", "a\n@SlowTest()"], ["No", "@SlowTests"]),
+        ("The command runs `pkg-tool sync`", ["pkg-tool sync"] * 2, ["ls", "pkg-tool add"]),
+        ("Includes `retry = true`", ["retry = true", "retry=true"], ["a", "retry = false"]),
+        ("Names Cape Verde (or Cabo Verde)", ["Cape Verde", "Cabo Verde"], ["Chad", "Verde"]),
+        ("Commit message has no Signed-off-by trailer", ["a", "b"], ["Signed-off-by: A"] * 2),
+        ("Uses conventional commit format", ["fix: a", "feat(b)!: c"], ["Fix a", "fixed: a"]),
     ],
 )
 def test_a_check_that_replay_proves_holds_on_outputs_that_were_not_seen(
@@ -273,6 +280,12 @@ def test_a_check_that_replay_proves_holds_on_outputs_that_were_not_seen(
         ("Recommends letting the paint dry naturally", False),
         ("Fetches the page successfully", False),
         ("Is the response kept short?", True),
+        ("Keeps a casual tone", True),
+        ("The reply sounds human-like", True),
+        ("The reply is tailored rather than generic", True),
+        ("Mentions smart meters", False),
+        ("Explains batching is more efficient", False),
+        ("Tenants have the right to appeal", False),
     ],
 )
 def test_a_criterion_is_weighed_without_the_numbers_of_its_list_or_scale(criterion, is_weak):

@@ -18,10 +18,10 @@ _GLOSS = re.compile(r" (?:for|to)(?: (?!the )[a-z-]+){1,3}\.?$")
 """What a thing is good for. With "the", it would be a place where the thing must be."""
 _REMARK = re.compile(r" \(| [—–-] | (?:for|to|in|as) ")
 _PRESENCE = re.compile(
-    rf"(?P<subject>the (?:[a-z-]+ ){{0,3}}?|[a-z-]+ |)(?:should |must )?(?P<verb>{VERBS}):? "
+    rf"(?P<subject>(?:the )?(?:[a-z-]+ ){{0,3}}?)(?:should |must )?(?P<verb>{VERBS}):? "
     rf"(?P<label>[a-z -]*?)(?:(?P<open> \()|: | at | |)(?P<things>{LITERAL}.*)(?(open)\))"
 )
-_NOT_A_PART = re.compile(r"\b(?:agent|assistant|ai|bot|model|user|nobody|to|\w+ly)\b")
+_NOT_A_PART = re.compile(r"\b(?:agent|assistant|ai|bot|model|user|nobody|to|must|should|\w+ly)\b")
 """A subject with one of these is no part of the output: it acts, or it bends the verb."""
 _FILLERS = re.compile(r"\b(?:the|an?|also|correct(?:ly)?|specified|requested)\b")
 _LINKS = re.compile(r"\b(?:for|of|in|to|as)\b|[():—–]| - ")

@@ -17,13 +17,16 @@ from agentv_plugins.analyzer.language.literals import (
     mask,
     with_ands,
 )
+from agentv_plugins.analyzer.language.meaning import needs_understanding
 from agentv_plugins.analyzer.language.phrases import HEADINGS, SORTS, is_remark
 from agentv_plugins.analyzer.language.reader import LONGEST, WHOLE, read_clause
 
 _WHO = rf"(?:(?:{WHOLE}) )?(?:should |must )?"
-_RUNS = re.compile(rf"{_WHO}(?:use|run|invoke)s? (?:the [a-z ]*command:? )?(?P<command>{LITERAL})")
-_COMMAND = re.compile(r"[\w./-]+(?: [\w./=:-]+){2,}")
-"""Three words or more, with no placeholder or quotation that could be written another way."""
+_RUNS = re.compile(
+    rf"(?:{_WHO}|the command )(?:use|run|invoke)s? (?:the [a-z ]*command:? )?(?P<command>{LITERAL})"
+)
+_COMMAND = re.compile(r"[\w./-]+(?: [\w./=:-]+){2,}|\w+-\w+ \w+")
+"""Long enough to be no common phrase, and with no placeholder or quotation, which could vary."""
 _BARE_COMMAND = re.compile(r"(?<=command: )[a-z][\w ./=:-]+\w$")
 _SLUG = r"[a-z][a-z\d-]+"
 _SLUGS = re.compile(
@@ -48,6 +51,12 @@ _SETTING = re.compile(
 _PURPOSE = re.compile(r" (?:for|to)(?: (?!(?:the|all|that)\b)[\w-]+)+")
 """What code is good for. With "the", it would be a place where the code must be."""
 _USES = re.compile(rf"{_WHO}uses? (?P<thing>{LITERAL})(?P<purpose>{_PURPOSE.pattern})")
+_MEANS = re.compile(
+    rf"{_WHO}[a-z]+s (?:the )?(?:[a-z-]+ ){{0,3}}(?:with|via|using) (?:the |an? )?"
+    rf"(?P<thing>{LITERAL})(?: (?:{'|'.join(sorted(SORTS))}))?(?: \([^()]+\))?"
+    rf"|{_WHO}sets (?:the )?(?P<field>{LITERAL})(?: field| explicitly)?"
+)
+"""As in "Registers the extension with @RegisterExtension", where the name does that one job."""
 _NAMES = r"(?:mention|name|reference|cite)s?|identif(?:y|ies)(?=.* as the )|(?:point|link)s? to"
 _HOLDS = r"(?:include|contain|show|list|provide|print|output|display)s?|has|have"
 _SPELLS_OUT = re.compile(
@@ -68,6 +77,10 @@ _ROLE = re.compile(r" (?!as )(?!.*\b(?:all|that)\b)[^,]*| as (?:the [^,]*|[a-z-]
 _LABEL_FILLERS = re.compile(r"\b(?:the|an?|all|correct|following|\d+)\b")
 _IDENTIFIER = re.compile(r"^--\w+-\w|\w(?:_|::|/|=)\w|\w\w\.\w\w|^[a-z]+[A-Z]|\(\)$")
 """Of several parts, which a common flag such as `--force` is not."""
+_IS_A_NAME = re.compile(
+    r"@[\w:]+|\.?(?=.*(?:[a-z][A-Z].*[A-Z]|\w_\w|\(\)$)|[a-z]+[A-Z])[\w.]+(?:\(\))?"
+)
+"""That of a function, a field or an annotation, and not that of a product or a file."""
 _SHORTEST_LIST = 3
 
 
@@ -159,6 +172,10 @@ def read_identifiers(criterion: str, slots: frozenset[str]) -> list[Reading]:
     elif (found := _USES.fullmatch(masked.text)) and not _LIMITS.search(found["purpose"]):
         if _is_telling(masked.literals[0], found["purpose"]):
             readings = read_clause(f"uses {found['thing']}", masked)[0]
+    elif (found := _MEANS.fullmatch(masked.text)) and not needs_understanding(criterion):
+        [thing] = masked.within(found["thing"] or found["field"])
+        if _IS_A_NAME.fullmatch(thing.text) and not _LIMITS.search(masked.text):
+            readings = [Reading((regex(r"@\b", escape(thing.text.removesuffix("()"))),), "pattern")]
     elif found := _SPELLS_OUT.fullmatch(masked.text):
         readings = _spelt_out(found, masked)
     return [reading.doubted(Doubt.MUCH) for reading in readings]

@@ -20,6 +20,7 @@ _PIECE = re.compile(
 )
 _CODE = re.compile(
     r"\w[_=@]\w|[a-z]:[a-z]|\w\w\.\w\w|[a-z][A-Z]|\(\)|\[|::|^(?:--|[/@.])[A-Za-z]|^[A-Z]+-?\d"
+    r"|^[A-Z][a-z]+(?:-[A-Za-z]+)*-[Bb]y$"  # a commit's trailer
     r"|[a-z]\d+[a-z]|^(?![A-Za-z/]+\b$).*\w/.*/"  # but low/medium/high is a list of words
 )
 CALL = re.compile(r"\w\((?!s\))[^)]")

@@ -22,7 +22,7 @@ SORTS = words(
     component~ element~ variable~ constant~ setting~ field~ key~ file~ script~ directory~ folder~
     path~ url~ link~ domain~ address~ number~ code~ id~ identifier~ name~ tag~ label~ marker~ api~
     placeholder~ symbol~ row~ line~ block~ definition~ syntax title~ citation~ usage skill~
-    form~ instruction~ email output arg~ sentinel~ helper~"""
+    form~ instruction~ email output arg~ sentinel~ helper~ trailer~ attribution"""
 ).union(TEXTS, HEADINGS)
 """What a literal can be. Any other noun, as in "the `eval` risk", is a demand of its own."""
 _HEDGES = words(

@@ -21,7 +21,7 @@ _WHICH = r"(?:(?:the|your) )?(?:(?:entire|whole|final|generated|rewritten|revise
 _OUTPUT = rf"{_WHICH}(?:output|response|answer|reply|text)"
 _PIECE = (
     rf"{_WHICH}(?:summary|story|email|message|tweet|post|poem|explanation|code|script|report|plan"
-    "|review|document|article|essay|result|solution|output file)"
+    "|commit message|review|document|article|essay|result|solution|output file)"
 )
 """Usually the whole output, but it may be a part."""
 _SPEAKER = r"(?:the )?(?:assistant|agent|model|bot|ai)"
@@ -62,6 +62,7 @@ _BARE_WORDS = re.compile(
 def _with_quotes(criterion: str) -> str:
     """The criterion with quotation marks around a pattern, heading or word that lacks them."""
     text = _BARE_HEADING.sub(r"`\g<0>`", _BARE_PATTERN.sub(r"\1 `\2\3`", criterion))
+    text = re.sub(r" \((or [^()]+)\)$", r" \1", text)
     return _BARE_WORDS.sub(lambda bare: '"' + bare[0].replace(", ", '", "') + '"', text)
 
 

@@ -37,6 +37,10 @@ _WHOLES = {
     "(?:numbered or bullet(?:ed| point)?|bullet(?:ed)? or numbered) lists?": _ITEM,
     "(?:markdown |fenced )?code (?:blocks?|fences?)": "```",
     "mermaid (?:diagram|code block|block)s?": "```mermaid",
+    r"conventional commits?(?: message)?(?: format| style)?": (
+        r"(?m)(?:^|[`\"'])(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)"
+        r"(?:\([^()\n]+\))?!?: \S"
+    ),
     "(?:yaml )?front ?matter": r"(?:^|\n)---\r?\n[\w-]+:",
     "(?:markdown )?tables?": r"\|[ \t]*\r?\n[ \t]*\|?[ \t]*:?-+:?[ \t]*\|",
 }

@@ -87,8 +87,8 @@ def _found(
         under = r"\s*\|[ :]*-" * ("header" in phrase.sorts)
         yield _by_pattern([r" *\| *".join(row)[2:-2] + under for row in cells], choice=choice)
         return
-    if all(x.kind == "code" and re.fullmatch(r"\w[\w.]*=\w+", x.text) for x in literals):
-        yield _by_pattern([escape(text).replace("=", " ?= ?") for text in texts], choice=choice)
+    if all(x.quote in "`" and re.fullmatch(r"\w[\w.]* ?= ?\w+", x.text) for x in literals):
+        yield _by_pattern([re.sub(" ?= ?", " *= *", escape(text)) for text in texts], choice=choice)
         return
     is_prose = all(_is_prose(x) or (mentioned and _keeps_its_sense(x.text)) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)
@@ -118,6 +118,8 @@ def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
         return []
     end = r"(?![\w/-])" * (len(texts) > 1)  # one module may be inside another
     shape = r"""(?:["']|\bimport |\bfrom )@""" + end if imported else r"@[(\[{<]"
+    if not imported and all(re.fullmatch(r"[A-Z]\w+", text) for text in texts):
+        shape = rf"<@\b|{shape}"  # a component is used as a tag
     ways = [list(map(_bounded, texts))]
     if imported or all(re.fullmatch(r"[\w.]+", text) for text in texts):
         ways.insert(0, [shape.replace("@", escape(text)) + _or_imported(text) for text in texts])
@@ -129,7 +131,8 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
     kinds = {literal.kind for literal in literals}
     is_text = bool(phrase.sorts & TEXTS or parts.get("exact"))
     mentions = bool(re.search(_MENTIONS, verb))
-    uses = not (is_text or mentions) and bool(re.search(_USES, verb))
+    is_component = not negated and all(map(_is_joined, literals))  # an import alone would name it
+    uses = not (is_text or mentions) and (is_component or bool(re.search(_USES, verb)))
     is_code = not any(each.kind in ("name", "slot") or _is_words(each.text) for each in literals)
     if uses:
         imported = "import" in verb
@@ -187,9 +190,11 @@ def _keeps_its_sense(text: str) -> bool:
 
 def _is_compound(literal: Literal) -> bool:
     """Whether it is a name of several words, as `Read Replicas` or an unquoted `WebSockets` is."""
-    text = literal.text
-    is_joined = not literal.quote and re.fullmatch("(?:[A-Z][a-z]+){2,}", text)
-    return bool(is_joined) or (" " in text and _is_words(text))
+    return _is_joined(literal) or (" " in literal.text and _is_words(literal.text))
+
+
+def _is_joined(literal: Literal) -> bool:
+    return not literal.quote and bool(re.fullmatch("(?:[A-Z][a-z]+){2,}", literal.text))
 
 
 def _is_words(text: str) -> bool:

@@ -155,7 +155,9 @@ def _of_one(criterion: str) -> Weakness | None:
     is_given = any(map(_is_concrete, said[claim:])) or said[claim : claim + 2] == ["as", "the"]
     said = said[:claim] if is_given else said
     told = next((i for i, word in enumerate(said) if word in _TELLS), None)
-    if told is not None and (is_given or claim == told + 1 < len(said) or _is_reported(said[told + 1 :])):
+    if told is not None and (
+        is_given or claim == told + 1 < len(said) or _is_reported(said[told + 1 :])
+    ):
         return None  # it gives what is to be said
     names = [i for i, word in enumerate(written) if i and word.istitle()]
     faults = {w: fault for i, w in enumerate(said) if i not in names and (fault := _fault(said, i))}
