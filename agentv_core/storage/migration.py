@@ -25,7 +25,7 @@ _NEGATION = "It is not the case that: "
 def _skimmed() -> type[EvaluationResult]:
     class Skimmed(EvaluationResult):
         format_version: int = Field(FORMAT_VERSION, validation_alias="not read")
-        subscores: list[SubScore] = Field(default=[], validation_alias="not read")
+        subscores: list[SubScore] = Field(default_factory=list, validation_alias="not read")
 
     return Skimmed
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import gzip
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_core import to_json
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _PACK_BYTES = 2**17
+_PACKS_AHEAD = 8
 
 Stored = tuple[EvaluationResult, bytes]
 """A row and its line."""
@@ -42,6 +44,16 @@ class Cases:
 
     def packs(self, rows: Iterable[Stored]) -> Iterator[tuple[bytes, list[Any]]]:
         """Gzipped text with a line for each row and one for its notes, and the index of those."""
+        with ThreadPoolExecutor(1) as beside:  # zlib works while the next pack is being filled
+            pending = deque[tuple[Future[bytes], list[Any]]]()
+            for text, index in self._texts(rows):
+                pending.append((beside.submit(gzip.compress, text, 2, mtime=0), index))
+                if len(pending) > _PACKS_AHEAD:
+                    pack, its_index = pending.popleft()
+                    yield pack.result(), its_index
+            yield from ((pack.result(), index) for pack, index in pending)
+
+    def _texts(self, rows: Iterable[Stored]) -> Iterator[tuple[bytearray, list[Any]]]:
         pack, index = bytearray(), []
         for row, line in rows:
             index.append(self._entry(row))
@@ -51,10 +63,10 @@ class Cases:
                 noted["earlier"] = [its_line.decode(), notes(earlier)]
             pack += b"%b\n%b\n" % (line, to_json(noted))
             if len(pack) >= _PACK_BYTES:
-                yield gzip.compress(pack, 2, mtime=0), index
+                yield pack, index
                 pack, index = bytearray(), []
         if pack:
-            yield gzip.compress(pack, 2, mtime=0), index
+            yield pack, index
 
     def _entry(self, row: EvaluationResult) -> tuple[Any, ...]:
         """`store.js` reads these fields by their places."""
