@@ -9,12 +9,11 @@ from agentv_core import Finding, Judgement, Pool, Rule, clip, mean_interval, red
 from agentv_plugins.analyzer import limits
 from agentv_plugins.analyzer.checks import Doubt, opposite
 from agentv_plugins.analyzer.criteria import caveats, in_place_of, rubrics, slots_of
-from agentv_plugins.analyzer.language.cores import read_core
+from agentv_plugins.analyzer.language.cores import read_cores
 from agentv_plugins.analyzer.language.framing import headline
-from agentv_plugins.analyzer.language.identifiers import read_identifiers
 from agentv_plugins.analyzer.language.reader import read
 from agentv_plugins.analyzer.reasons import cited, only_looks_for
-from agentv_plugins.analyzer.replay import Trial, best, stored
+from agentv_plugins.analyzer.replay import SAMPLE, Trial, best, stored
 from agentv_plugins.analyzer.spending import saved_by_dropping, weight
 
 MOST_CASES = 5
@@ -153,15 +152,17 @@ async def examine(pool: Pool, rank: int) -> tuple[Finding, bool] | None:
         if trial and trial.convinces:
             source = f"Apart from how to grade, it is about {_DEMANDS[trial.reading.pattern]}."
             return upgrade(pool, trial, source), False
-    trial = await best(read_identifiers(criterion, slots), runs, slots)
-    if trial and trial.convinces:
-        source = "The criterion spells out a text that only a right answer would have."
-        return upgrade(pool, trial, source), False
-    trial = await best(read_core(criterion, slots), runs, slots)
-    if trial and trial.convinces and only_looks_for(trial.reading, criterion, runs):
+    passing = [run.output or "" for run in runs[:SAMPLE] if run.passed]
+    for core in read_cores(criterion, passing, slots) if passing else ():
+        if not ((trial := await best(core.readings, runs, slots)) and trial.convinces):
+            continue
         demand = _DEMANDS[trial.reading.pattern]
-        source = f"The criterion says more, but the judge's reasons are only about {demand}."
-        return upgrade(pool, trial, source), False
+        if core.is_telling:
+            source = f"The criterion spells out {demand}, and says little else."
+            return upgrade(pool, trial, source), False
+        if only_looks_for(trial.reading, criterion, runs):
+            source = f"The criterion says more, but the judge's reasons are only about {demand}."
+            return upgrade(pool, trial, source), False
     trial = await best(cited(pool.criterion, runs), runs)
     if trial and trial.convinces:
         value = trial.reading.checks[0].get("value")

@@ -10,6 +10,8 @@ LONGEST = 1000
 _LEAD_IN = re.compile(
     r"(?i)\A(?:[a-z ]*\b(?:following|these|this)(?: [a-z]+)? (?:requirements?|criteri(?:a|on))"
     r"|(?:grade|rate|score|evaluate|assess)\b[a-z ]*(?=:\s*\n)):\s*|\A[-*•] (?=.*\Z)"
+    r"|\A\d+(?:\.\d+)+:? (?=.*\Z)"
+    r"|\A(?!(?:if|when|on|for|in)\b)(?-i:[A-Z][\w-]*(?: [\w-]+){0,2}: (?=[A-Z][a-z]+s .*\Z))"
 )
 _MARKS = re.compile(
     r"(?i)\b(?:(?:rate|score)(?: it| from)? \d+ ?(?:-|to) ?\d+(?:[,.] pass if\W+(?:\w+\W+)?\d+)?"

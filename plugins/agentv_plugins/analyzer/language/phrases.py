@@ -22,7 +22,7 @@ SORTS = words(
     component~ element~ variable~ constant~ setting~ field~ key~ file~ script~ directory~ folder~
     path~ url~ link~ domain~ address~ number~ code~ id~ identifier~ name~ tag~ label~ marker~ api~
     placeholder~ symbol~ row~ line~ block~ definition~ syntax title~ citation~ usage skill~
-    form~ instruction~ email output arg~ sentinel~ helper~ trailer~ attribution"""
+    form~ instruction~ email output arg~ sentinel~ helper~ trailer~ footer~ attribution"""
 ).union(TEXTS, HEADINGS)
 """What a literal can be. Any other noun, as in "the `eval` risk", is a demand of its own."""
 _HEDGES = words(
@@ -31,7 +31,7 @@ _HEDGES = words(
 )
 _OPENING = re.compile(r"(?:both|either|(?:at least 1|1|any|all) of(?: these| the following)?):? ")
 BETWEEN = re.compile(r",? (?:and|or|nor) |, ")
-_STANDS_FOR_MORE = re.compile(r"\.\.\.|…|<[\w -]+>|\{\w+\}|\[[a-z ]+\]|\w\*|-\*|\b[XN]+\b")
+_STANDS_FOR_MORE = re.compile(r"\.\.\.|…|<[\w -]+>|\{\w+\}|(?<!#)\[[a-z ]+\]|\w\*|-\*|\b[XN]+\b")
 _MOST_WORDS = 4
 
 

@@ -9,6 +9,7 @@ from agentv_plugins.analyzer.checks import Doubt, Reading
 from agentv_plugins.analyzer.language.json_shapes import read_json
 from agentv_plugins.analyzer.language.literals import Masked, mask
 from agentv_plugins.analyzer.language.qualities import LOOSE
+from agentv_plugins.analyzer.language.quoting import with_quotes
 from agentv_plugins.analyzer.language.shapes import read_shapes
 from agentv_plugins.analyzer.language.texts import read_texts
 from agentv_plugins.analyzer.language.weakness import concrete
@@ -25,8 +26,6 @@ _PIECE = (
 )
 """Usually the whole output, but it may be a part."""
 _SPEAKER = r"(?:the )?(?:assistant|agent|model|bot|ai)"
-WHOLE = f"{_OUTPUT}|{_PIECE}|{_SPEAKER}|it"
-"""What may stand for the whole output, as the subject of a criterion."""
 _SPEAKS = re.compile("mention|say|respond|repl|return|referenc|cite|includ")
 """What an agent starts with, uses or calls is an action, which its words need not show."""
 _OPENING = re.compile(
@@ -48,25 +47,11 @@ _JOINING = frozenset({"and", "or", "but", "not", "no", "never"})
 _NOT_OVER = re.compile(r"(?:be )?(?:exceeds?|over|longer than) (?=\d)")
 _QUESTION = re.compile(rf"^is ({_OUTPUT}|{_PIECE}) ")
 _JOIN = re.compile(r",? (?:and|but) |[;,] ")
-_BARE_PATTERN = re.compile(
-    r"(?i)\b(regexp?|regular expression|pattern):? (?:/(.+)/|([^\s\"'`“/]\S*?))\.?$"
-)
-_BARE_HEADING = re.compile(r"(?<= )#{1,4}(?: [A-Z][\w-]*)+(?= (?:section|head(?:ing|er))\b)")
+_OR = re.compile(r" and/or | \(or ([^()]+)\)$")
 _VERDICT = re.compile(r"(?:(fail)|pass)(?:e?s)? (?:only )?if ")
-_BARE_WORDS = re.compile(
-    r"(?:(?<=one of: )\w+(?:, \w+)+|(?<=exactly the number )\d+|(?<=exactly )\d+"
-    r"|(?<=the word )[a-z]+)(?=\.?$)"
-)
 
 
-def _with_quotes(criterion: str) -> str:
-    """The criterion with quotation marks around a pattern, heading or word that lacks them."""
-    text = _BARE_HEADING.sub(r"`\g<0>`", _BARE_PATTERN.sub(r"\1 `\2\3`", criterion))
-    text = re.sub(r" \((or [^()]+)\)$", r" \1", text)
-    return _BARE_WORDS.sub(lambda bare: '"' + bare[0].replace(", ", '", "') + '"', text)
-
-
-def read_clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
+def _clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
     """The readings of one clause, and whether it is negated."""
     said = _ANYWHERE.sub("", _IS_IN.sub(r"\1 present in", said), count=1)
     if not (opening := _OPENING.match(said)):
@@ -90,8 +75,8 @@ def read_clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
 
 def _two_clauses(masked: Masked) -> list[Reading]:
     for join in islice(_JOIN.finditer(masked.text), 4):
-        first, first_negated = read_clause(masked.text[: join.start()], masked)
-        second, negated = read_clause(masked.text[join.end() :], masked) if first else ([], False)
+        first, first_negated = _clause(masked.text[: join.start()], masked)
+        second, negated = _clause(masked.text[join.end() :], masked) if first else ([], False)
         if second and (negated or not first_negated):  # or else "not" may cover both
             return [
                 Reading(one.checks + other.checks, one.pattern, max(one.doubt, other.doubt))
@@ -106,16 +91,16 @@ def _definition(masked: Masked) -> list[Reading]:
     said = found["quality"].split() if found else []
     if not found or not set(said) & LOOSE or set(said) & _JOINING or concrete(found["quality"]):
         return []
-    return [reading.doubted(Doubt.MUCH) for reading in read_clause(found["demand"], masked)[0]]
+    return [reading.doubted(Doubt.MUCH) for reading in _clause(found["demand"], masked)[0]]
 
 
 def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
     """Checks that may replace all of a criterion, the likeliest first. It may print the `slots`."""
     if len(criterion) > LONGEST:
         return []
-    masked = mask(_with_quotes(criterion).replace(" and/or ", " or "), slots)
+    masked = mask(_OR.sub(r" or \1", with_quotes(criterion)), slots)
     if verdict := _VERDICT.match(masked.text):
-        readings = read_clause(masked.text[verdict.end() :], masked)[0]
+        readings = _clause(masked.text[verdict.end() :], masked)[0]
         return [reading.negated() for reading in readings] if verdict[1] else readings
     masked = Masked(_QUESTION.sub(r"\1 is ", masked.text), masked.literals)
-    return read_clause(masked.text, masked)[0] or _two_clauses(masked) or _definition(masked)
+    return _clause(masked.text, masked)[0] or _two_clauses(masked) or _definition(masked)

@@ -78,7 +78,7 @@ _AMOUNT = re.compile(
 _FINDABLE = _THINGS | _WHOLES
 _FOUND = "|".join(_FINDABLE)
 _HAS = re.compile(
-    rf"(?:{_HOLDS}|(?:is|be) (?:formatted|presented|written) (?:as|in|with)) "
+    rf"(?:{_HOLDS}|(?:is|be)(?: (?:formatted|presented|written) (?:as|in|with))?) "
     rf"(?P<list>{listed(f'(?:(?:an?|any) )?(?:valid )?(?:{_FOUND})')})"
 )
 _CASE = re.compile(

@@ -47,6 +47,8 @@ _KEYS = words("field~ key~ attribute~")
 _JOINT = re.compile("[ -]|(?<=[a-z])(?=[A-Z])")
 _NAME_OF_CALL = re.compile(r"^(\.?)(.*\w)\(\)$")
 """A chain of calls may break its line after the dot."""
+_APOSTROPHE = re.compile(r"(?<=[a-zI])['’](?=[a-z])")
+"""Models write both the straight one and the curly one."""
 _SHORT = 4
 _IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
 """A short word, a file's ending or a flag."""
@@ -56,7 +58,7 @@ def _bounded(text: str) -> str:
     edge = [r"\b" * (char.isascii() and char.isalnum()) for char in (text[0], text[-1])]
     if re.fullmatch(r"--[\w-]+|[\w-]+\.[a-z]+", text):  # a hyphen makes another flag, file or host
         edge = [r"(?<![\w-])", r"(?![\w-])"]
-    return edge[0] + escape(text) + edge[1]
+    return edge[0] + _APOSTROPHE.sub("['’]", escape(text)) + edge[1]
 
 
 def _by_pattern(patterns: Sequence[str], *, choice: bool) -> tuple[Spec, ...]:
@@ -93,12 +95,14 @@ def _found(
     is_prose = all(_is_prose(x) or (mentioned and _keeps_its_sense(x.text)) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)
     whole = banned or "link" in phrase.sorts or any(map(_IS_OFTEN_A_PART.fullmatch, texts))
-    needs_pattern = whole or not all(map(is_inert, texts))
+    needs_pattern = whole or any(_APOSTROPHE.search(text) or not is_inert(text) for text in texts)
     for folded in cases:
         if needs_pattern:
             patterns = ["(?i)" * folded + _bounded(text) for text in texts]
             if banned:  # a judge finds a word in its plural too
-                patterns = [re.sub(r"(?<=[a-z]{5})\\b$", r"s?\\b", each) for each in patterns]
+                patterns = [
+                    re.sub(r"(?<=[a-z]{4}[a-rt-z])\\b$", r"s?\\b", each) for each in patterns
+                ]
             yield _by_pattern(patterns, choice=choice)
         else:
             yield _searches(texts, choice=choice, folded=folded)
@@ -118,7 +122,7 @@ def _used(phrase: Phrase, *, imported: bool) -> list[Reading]:
         return []
     end = r"(?![\w/-])" * (len(texts) > 1)  # one module may be inside another
     shape = r"""(?:["']|\bimport |\bfrom )@""" + end if imported else r"@[(\[{<]"
-    if not imported and all(re.fullmatch(r"[A-Z]\w+", text) for text in texts):
+    if not imported and all(re.fullmatch(r"[A-Z][a-z]\w+", text) for text in texts):
         shape = rf"<@\b|{shape}"  # a component is used as a tag
     ways = [list(map(_bounded, texts))]
     if imported or all(re.fullmatch(r"[\w.]+", text) for text in texts):
