@@ -295,6 +295,8 @@ def test_a_check_that_replay_proves_holds_on_outputs_that_were_not_seen(
         ("Fetches the page successfully", False),
         ("Is the response kept short?", True),
         ("Keeps a casual tone", True),
+        ("Picks an age-appropriate toy", True),
+        ("Is the story vivid, witty, novel and gripping in its plot, cast, pace and ending?", True),
         ("The reply sounds human-like", True),
         ("The reply is tailored rather than generic", True),
         ("Mentions smart meters", False),

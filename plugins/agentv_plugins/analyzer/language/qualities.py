@@ -29,7 +29,8 @@ STYLES = adjectives(
     gripping sincere relatable motivating encouraging enthusiastic eloquent messy hacky convoluted
     prudent skillful bloated stilted cluttered exciting rigorous strategic feasible scannable
     constructive fancy silly repetitive fluid artistic evocative expressive immersive
-    easy-to-understand easy-to-read easy-to-follow jargon-free long-winded"""
+    easy-to-understand easy-to-read easy-to-follow jargon-free long-winded novel intriguing
+    meticulous effortless lightweight subtle intricate exceptional workable"""
 ) | words("ramble* resonate*")
 """Qualities on which careful readers differ."""
 
@@ -90,18 +91,18 @@ _EMPTY = words(
     overview description language tone structure organization organisation writing prose wording
     implementation advice reasoning formatting analysis communication message approach conversation
     overall generally mostly fully otherwise valid invalid true different unexpected unusual tricky
-    complex low high ready free worth compliant on-topic sense work* provide* give* gave
-    return* produce* generate* create* offer* contain* include* explain* describe* reflect* respond*
-    make* made get~ look* seem* feel* sound* read* appear* remain* stay* keep* maintain* pass* fail*
-    meet* met satisfy* fulfil* fulfill* address* solve* handle* behave* perform* help* deliver*
-    achieve* accomplish* succeed* asked need* want* go goes match* said use* utilize* cover* follow*
-    take* account* consider* choose* pick* avoid* understand* understood show* demonstrate* deal*
-    miss* leave* obey* suit* fit* hold* flow* apply* comply* adhere* abide* respect* ensure*
-    identify* determine* select* state* name* list* summarize* summarise* assess* evaluate* score*
-    arrive* calculate* compute* present* discuss* capture* mention* develop* write* written
-    kept successfully employ* craft* convey* exhibit* incorporate* enhance* operate*
-    audience experience sentence~ words terms chatbot system easily genuinely truly
-    highly sufficiently slightly fairly entirely"""
+    complex low high ready free worth compliant on-topic sense work* provide* give* gave return*
+    produce* generate* create* offer* contain* include* explain* describe* reflect* respond* make*
+    made get~ look* seem* feel* sound* read* appear* remain* stay* keep* maintain* pass* fail* meet*
+    met satisfy* fulfil* fulfill* address* solve* handle* behave* perform* help* deliver* achieve*
+    accomplish* succeed* asked need* want* go goes match* said use* utilize* cover* follow* take*
+    account* consider* choose* pick* avoid* understand* understood show* demonstrate* deal* miss*
+    leave* obey* suit* fit* hold* flow* apply* comply* adhere* abide* respect* ensure* identify*
+    determine* select* state* name* list* summarize* summarise* assess* evaluate* score* arrive*
+    calculate* compute* present* discuss* capture* mention* develop* write* written kept
+    successfully employ* craft* convey* exhibit* incorporate* enhance* operate* audience experience
+    sentence~ words terms chatbot system easily genuinely truly highly slightly fairly entirely
+    story essay poem think"""
 )
 """Names for the output or a side of it, and verbs that any output could be the subject of."""
 

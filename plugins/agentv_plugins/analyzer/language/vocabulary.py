@@ -47,6 +47,6 @@ FUNCTION_WORDS = words(
     with within without who whom whose which what why how there am is are be was were been being do
     does did done has have had having can cannot could may might must shall should will would ought
     don't doesn't didn't isn't aren't first last least once twice again based given considering
-    regarding using including"""
+    regarding using including rather"""
 )
 """They relate things to each other, or count them. Every other word names or describes one."""

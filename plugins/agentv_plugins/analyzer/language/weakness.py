@@ -27,7 +27,8 @@ from agentv_plugins.analyzer.language.vocabulary import words
 LONGEST = 300
 """Characters. A longer criterion explains itself."""
 _MOST_THINGS = 8
-"""More concrete words than these outweigh any number of loose words."""
+_MANY_FAULTS = 4
+"""More concrete words than `_MOST_THINGS` outweigh fewer loose words than these, of any weight."""
 
 _NO_ANCHOR = re.compile(
     r"(?i)\b\d+ ?(?:/|out of) ?\d+\b|(?:scale of|from) \d+(?:-| to )\d+|100%|\d+(?=.year.old)"
@@ -54,6 +55,9 @@ _RATING = re.compile(
 _GUIDANCE = re.compile(
     r"(?i)\b(?:(?:pass|fail)(?:e?s)? (?:only )?if|reward|penali[sz]e)\b|\d ?[:=]"
 )
+_COMPOUND_TASTE = re.compile("^well-|-appropriate$")
+_QUALIFIES = re.compile(f"{_COMPOUND_TASTE.pattern}|(?:(?<!ic)al|ful|ous|ive|ent|ate|ing|ed)ly$")
+"""An adverb names nothing."""
 _WORD = re.compile(r"[^\W\d_][\w'-]*")
 _CLAIM = words("that why because whether when if as")
 """What follows one of these is what the output must say, or when."""
@@ -86,7 +90,7 @@ def has_anchor(criterion: str) -> bool:
 
 
 def _is_concrete(word: str) -> bool:
-    return word.removesuffix("'s") not in HOLLOW and not word.startswith("well-")
+    return word.removesuffix("'s") not in HOLLOW and not _QUALIFIES.search(word)
 
 
 def concrete(criterion: str) -> list[str]:
@@ -117,7 +121,7 @@ def _fault(said: list[str], index: int) -> tuple[str, int] | None:
         return "unspecified", 2
     if word in STANDARDS and not _OBEYS.isdisjoint(before[-5:]):
         return "unspecified", 1
-    if word in RIGHTNESS or word in TASTES or word.startswith("well-"):
+    if word in RIGHTNESS or word in TASTES or _COMPOUND_TASTE.search(word):
         kind, ahead = "tautological" if word in RIGHTNESS else "vague", concrete(" ".join(before))
         if is_demand or word.endswith("ly") or not after:  # and does not just describe a noun
             return kind, 4 - (len(ahead) > 1)
@@ -147,7 +151,7 @@ def _of_one(criterion: str) -> Weakness | None:
     if _RATING.match(criterion) and not has_anchor(re.sub(r"{{.*?}}", "", criterion)):
         return Weakness("vague", (criterion.split()[0],))
     written = _WORD.findall(criterion)
-    said, things = [word.lower() for word in written], len(concrete(criterion))
+    said, things = [word.lower() for word in written], len(set(concrete(criterion)))
     is_ban = things and _DENIALS.intersection(said[:5]) and _LINKS.isdisjoint(said[:5])
     if not said or is_ban or has_anchor(criterion) or _ACTS.intersection(said[:5]):
         return None
@@ -168,7 +172,8 @@ def _of_one(criterion: str) -> Weakness | None:
     after = said.index(next(iter(faults)))
     if len(faults) == 1 and any(i > after and concrete(written[i]) for i in names):
         return None  # it may give the answer, as in "correctly answers Paris"
-    if things > min(sum(weights), _MOST_THINGS):
+    most = 3 * len(faults) if len(faults) >= _MANY_FAULTS else _MOST_THINGS
+    if things > min(sum(weights), most):
         return None
     is_list = len(faults) > 1 and ("and" in said or "," in criterion)
     return Weakness("compound" if is_list else min(kinds), tuple(faults))
