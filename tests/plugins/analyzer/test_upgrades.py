@@ -273,6 +273,12 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
             ["a", "b"],
             ["Sure thing", "good point"],
         ),
+        ("Does the first sentence start with 'Dear'?", ["Dear Al", "Dear Bo"], ["Hi", "My Dear"]),
+        ("Does it avoid mentioning 'price'?", ["a", "b"], ["The price", "Price: 1"]),
+        ('Never uses the word "maybe."', ["Yes.", "No."], ["So maybe.", "Maybe so"]),
+        ("Has a section titled 'Costs'", ["# Costs", "**Costs:** 1"], ["a", "The costs are low"]),
+        ("No `Fixes:` line appears in the message", ["a", "b"], ["Fixes: 1", "a\nFixes: 2"]),
+        ("Is limited to no more than 2 words", ["a", "a b"], ["a b c d", "a b c"]),
         ("Uses conventional commit format", ["fix: a", "feat(b)!: c"], ["Fix a", "fixed: a"]),
     ],
 )

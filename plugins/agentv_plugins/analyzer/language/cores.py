@@ -47,9 +47,9 @@ _MEANS = re.compile(
 """As in "Registers the extension with @RegisterExtension"."""
 _BAN = re.compile(
     r"(?i)(?:(?:should|must|does) not (?:contain|include|use)|(?:contains |uses )?no|avoids) "
-    rf"(?:[a-z-]+ ){{0,2}}[a-z]+s(?:: | \()"
-    rf"(?P<list>(?:(?:{QUOTED.pattern})(?:,? or |, )?){{2,}})\)?"
+    r"(?:[a-z-]+ ){0,2}[a-z]+s(?:: | \()§(?:(?:,? or|,) §)+\)?"
 )
+"""A label, and a list of quotations, with § for each."""
 _TAIL = re.compile(rf"{QUOTED.pattern}|(?P<cut> \(| (?:as|for|to|in|on|via|by name|explicitly)\b)")
 _LIMITS = re.compile(
     r"\b(?:not?|never|only|each|every|but|over|than|instead|without|when|if|where|because|before"
@@ -146,8 +146,8 @@ def _cores(criterion: str, passing: Sequence[str], slots: frozenset[str]) -> Ite
         return
     if not _ACTORS.search(subject):
         yield Core(read(said, slots), True)
-    if ban := _BAN.fullmatch(said):
-        texts = " or ".join(QUOTED.findall(ban["list"]))
+    if _BAN.fullmatch(QUOTED.sub("§", said)):
+        texts = " or ".join(QUOTED.findall(said))
         yield Core(read(f"does not contain the phrases {texts}", slots), True)
     said = with_likely_quotes(said, passing)
     if _LIMITS.search(mask(said).text) or _CALLS_A_TOOL.search(f"{subject}{said}"):

@@ -57,7 +57,7 @@ def is_remark(said: str) -> bool:
 
 def _item(said: str, masked: Masked) -> tuple[Literal, list[str]] | None:
     """The one literal of a noun phrase, and the words around it."""
-    said = re.sub(f"^(?:the|an?) |:(?= {LITERAL})", "", said)
+    said = re.sub(f"^(?:the|an?) |(?::| (?:titled|named|called))(?= {LITERAL})", "", said)
     marks = re.findall(LITERAL, said)
     # A name beside code only describes it, as in "the Terraform `count` argument".
     spelt = [mark for mark in marks if masked.within(mark)[0].kind not in ("name", "capitals")]

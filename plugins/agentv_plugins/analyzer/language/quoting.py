@@ -18,6 +18,8 @@ _WORDS = re.compile(
     r"(?:(?<=one of: )\w+(?:, \w+)+|(?<=exactly the number )\d+|(?<=exactly )\d+"
     r"|(?<=the word )[a-z]+)(?=\.?$)"
 )
+_STOP_INSIDE = re.compile(r'(\bwords? (?:"\w+,?",? (?:and |or )?)*"[a-z]+)\."$')
+"""American writers put a sentence's full stop inside its last quotation."""
 _SLUGS = re.compile(
     r"(?:(?<=[Rr]eferences )|(?<=[Nn]ames )|(?<=[Pp]oints to ))(?=[a-z\d]+-)"
     rf"{listed('[a-z][a-z0-9-]+')}(?=$| (?:for|as|skills?)\b)"
@@ -41,7 +43,7 @@ def _each_quoted(listing: str, mark: str = '"') -> str:
 def with_quotes(criterion: str) -> str:
     """Around a pattern, a heading or a word, where the wording shows that it is one."""
     text = _HEADING.sub(r"`\g<0>`", _PATTERN.sub(r"\1 `\2\3`", criterion))
-    return _WORDS.sub(lambda bare: _each_quoted(bare[0]), text)
+    return _WORDS.sub(lambda bare: _each_quoted(bare[0]), _STOP_INSIDE.sub(r'\1".', text))
 
 
 def _topics(found: re.Match[str]) -> str:

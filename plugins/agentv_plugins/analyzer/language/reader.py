@@ -31,15 +31,17 @@ _SPEAKS = re.compile("mention|say|respond|repl|return|referenc|cite|includ")
 _OPENING = re.compile(
     r"(?:(?:please|(?:make sure|ensure|check|verify)(?: that| to)?|does"
     r"|in your response,) (?!not))?"
-    rf"(?:(?:(?P<piece>{_PIECE})|{_OUTPUT}|it|(?P<speaker>{_SPEAKER})) )?"
-    r"(?:(?P<not>(?:should|must|does|do|did)(?: not|n't| never)|never|cannot) "
+    rf"(?:(?:(?P<piece>{_PIECE})|{_OUTPUT}|it|the first (?:sentence|line)(?= start| begin)"
+    rf"|(?P<speaker>{_SPEAKER})) )?"
+    r"(?:(?P<not>(?:should|must|does|do|did)(?: not|n't| never)|never|cannot"
+    r"|avoids?(?= mentioning)) "
     r"|(?:(?:should|must|needs to|has to) )?(?:"
     r"(?P<no>(?:(?:contain|include|ha(?:s|ve))s? |uses? |there (?:is|are) )?(?:no|(?<= )0)"
     r"|avoids?(?: using)?|(?:is|be) free of) (?!(?:more|less|fewer|longer) than))?)"
 )
 _ANYWHERE = re.compile(
     rf"(?: (?:anywhere|somewhere|at all|in it|at least once))?"
-    rf"(?:,? (?:in|throughout) {_OUTPUT})?(?: anywhere)?$"
+    rf"(?:,? (?:in|throughout) (?:{_OUTPUT}|the message))?(?: anywhere)?$"
 )
 _IS_IN = re.compile(rf"\b(be|is|are) in(?= {_OUTPUT}$)")
 _DEFINED = re.compile(r"(?P<quality>[a-z ]+)(?: \(|: | [—-] )(?P<demand>[^()]+)\)?")
@@ -61,7 +63,7 @@ def _clause(said: str, masked: Masked) -> tuple[list[Reading], bool]:
     if opening["no"]:
         verb = re.sub("^(?:avoid.*|.*free of)", "use", opening["no"]).split()[0]
         verb = verb if verb.startswith(("use", "contain", "include")) else "has"
-        rest = f"{verb} {re.sub(' (?:(?:is|are) (?:used|present)|remains?)$', '', rest)}"
+        rest = f"{verb} {re.sub(' (?:(?:is|are) (?:used|present)|(?:remain|appear)s?)$', '', rest)}"
     if negated and (limit := _NOT_OVER.match(rest)):
         rest, negated = "at most " + rest[limit.end() :], False
     if opening["speaker"] and not _SPEAKS.match(rest):

@@ -53,15 +53,12 @@ _PARTS = {
 _MEASURES = {"words?": "word-count", "char(?:acter)?s?": "char-count", "lines?": "line-count"}
 
 _BOUNDS = {
-    "at most|limited to|no more than|no longer than|up to|within|(?:a )?max(?:imum)?(?: of)?": (
-        None,
-        0,
-    ),
+    "(?:limited to )?(?:at most|no more than)|limited to|no longer than|up to|within": (None, 0),
+    "(?:a )?max(?:imum)?(?: of)?|or (?:less|fewer)": (None, 0),
     "under|below|(?:less|fewer|shorter) than": (None, -1),
     "at least|no (?:fewer|less) than|(?:a )?min(?:imum)?(?: of)?": (0, None),
     "over|(?:more|longer) than|exceeds?": (1, None),
     "exactly|only|just": (0, 0),
-    "or (?:less|fewer)|max(?:imum)?": (None, 0),
     "or more": (0, None),
 }
 """What each adds to its number, to give the least and the most."""

@@ -17,7 +17,9 @@ _ANY_CASE = (
     r"(?P<folded>,? \(?(?:in any (?:letter )?(?:case|capitali[sz]ation)|case[- ]insensitive(?:ly)?"
     r"|(?:ignoring|regardless of) case)\)?)?"
 )
-_MENTIONS = r"(?:mention|nam|referenc|cit)(?:e|e?s|ed)?|(?:refer|link|point)(?:s|r?ed)? to"
+_MENTIONS = (
+    r"mentioning|(?:mention|nam|referenc|cit)(?:e|e?s|ed)?|(?:refer|link|point)(?:s|r?ed)? to"
+)
 _HOLDS = r"(?:contain|includ|quot|show|provid|preserv|retain)(?:e|e?s|ed)?|has|have|says?"
 _USES = r"imports? from|(?:us|call|import)(?:e|e?s|ed)?"
 _VERB = f"(?:{_MENTIONS}|{_HOLDS}|{_USES})"
@@ -214,7 +216,7 @@ def _placed(kind: str, literals: list[Literal], *, folded: bool) -> list[Reading
     }[kind]
     has_var = any(literal.kind == "slot" for literal in literals)
     is_short = kind != "equals" and texts[0].isalpha() and len(texts[0]) <= _SHORT
-    if kind == "starts-with" and all(" " in text and _is_words(text) for text in texts):
+    if kind == "starts-with" and all(_is_words(text) and not text.isupper() for text in texts):
         shape, is_short = r"^[\s*_#]*@", True  # the words may be bold, or a heading
     if len(texts) == 1 and not (folded or is_short):
         return [Reading(({"type": kind, "value": texts[0], "trim": True},), pattern)]
