@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -31,10 +31,13 @@ from agentv_core import (
 from agentv_plugins.toolkit.display.tree import tree
 
 
-def collect(path: Path, parent: pytest.Collector, patterns: Sequence[str]) -> SuiteFile | None:
+def collect(
+    path: Path, parent: pytest.Collector, patterns: Sequence[str], listed: Set[Path]
+) -> SuiteFile | None:
     named = parent.session.isinitpath(path) and path.suffix in (".yaml", ".yml", ".json", ".jsonl")
-    usual = parent.config.getoption("agentv") and Loader.is_usual(path.name)
-    if named or usual or any(map(path.match, patterns)):
+    is_searched = parent.config.getoption("agentv") or not listed.isdisjoint(path.parents)
+    usual = is_searched and Loader.is_usual(path.name)
+    if named or usual or path in listed or any(map(path.match, patterns)):
         return SuiteFile.from_parent(parent, path=path)
     return None
 

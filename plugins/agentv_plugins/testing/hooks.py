@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from glob import glob
 from pathlib import Path
 
 import pytest
+
+_NAMED = pytest.StashKey[set[Path]]()
+"""The files and folders that `agentv_suites` matches from the root folder."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,10 +25,29 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("agentv_suites", "patterns for the agentv suites to collect", type="args")
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    """A gate must not be green because its suites were never found."""
+    root, named = config.rootpath, set[Path]()
+    for pattern in config.getini("agentv_suites"):
+        found = [root / name for name in glob(pattern, root_dir=root, recursive=True)]
+        if not (found or (not os.path.isabs(pattern) and any(root.rglob(pattern)))):
+            raise pytest.UsageError(
+                f"agentv_suites: no file under {root} matches '{pattern}'; correct or remove it"
+            )
+        named.update(found)
+    config.stash[_NAMED] = named
+    if config.args_source == pytest.Config.ArgsSource.TESTPATHS:  # which would hide the others
+        given = [*config.args, *(config.getoption("ignore") or ())]
+        covered = [Path(name).absolute() for name in given]
+        config.args += [
+            str(path) for path in sorted(named) if not any(map(path.is_relative_to, covered))
+        ]
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     patterns = parent.config.getini("agentv_suites")
     if file_path.suffix == ".py" or not (patterns or parent.config.getoption("agentv")):
         return None
     from agentv_plugins.testing.collection import collect
 
-    return collect(file_path, parent, patterns)
+    return collect(file_path, parent, patterns, parent.config.stash[_NAMED])

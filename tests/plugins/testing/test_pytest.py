@@ -106,3 +106,20 @@ def test_an_item_knows_its_line(write):
     write("EVAL.yaml", SUITE)
     write("conftest.py", "def pytest_itemcollected(item):\n    print(item.location)")
     assert "('EVAL.yaml', 5, 'bad')" in run_pytest("--agentv", "--collect-only", "-s")
+
+
+@pytest.mark.parametrize("pattern", ["evals/**/*.yaml", "evals", "evals/*.yaml"])
+@pytest.mark.parametrize("paths", ["", "tests", "tests evals"])
+def test_the_suites_that_are_named_run_once(write, pattern, paths):
+    write("evals/a.eval.yaml", SUITE)
+    write("tests/test_it.py", "def test_it(): pass")
+    write("pytest.ini", f"[pytest]\nagentv_suites = {pattern}\ntestpaths = {paths}")
+    assert "6 tests collected" in run_pytest("--collect-only")
+
+
+def test_a_pattern_that_matches_nothing_is_an_error(write):
+    write("test_it.py", "def test_it(): pass")
+    command = [sys.executable, "-m", "pytest", "-o", "agentv_suites=evls/*.yaml"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "matches 'evls/*.yaml'" in done.stderr
