@@ -6,12 +6,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentv_core import Context, Scope
+from agentv_core import Context, NoVerdictError, Scope
 from agentv_plugins.graders.scripts.calling import run_file, run_javascript
+from agentv_plugins.toolkit.data.lost_values import IN_JAVASCRIPT, lost_value
 from agentv_plugins.toolkit.files.references import Reference, is_reference
 from agentv_plugins.toolkit.scripting.javascript import Snippet, snippet
 from agentv_plugins.toolkit.scripting.script_context import transform_context
 from agentv_plugins.toolkit.scripting.user_code import check_file, code_digest
+
+
+def _unless_lost(value: Any, ctx: Context) -> Any:
+    """A negative check would pass what JavaScript prints for a missing value or an object."""
+    if isinstance(value, str) and (lost := lost_value(IN_JAVASCRIPT, value, ctx.output)):
+        raise NoVerdictError(f"its result has `{lost}` in place of the answer")
+    return value
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class InlineTransform:
     code: Snippet
 
     async def __call__(self, ctx: Context) -> Any:
-        return await run_javascript(ctx, self.code, transform_context)
+        return _unless_lost(await run_javascript(ctx, self.code, transform_context), ctx)
 
     def __str__(self) -> str:
         return self.source
@@ -33,7 +41,8 @@ class FileTransform:
     env: Mapping[str, str] = field(repr=False)
 
     async def __call__(self, ctx: Context) -> Any:
-        return await run_file(ctx, self.file, "get_transform", self.env, transform_context)
+        value = await run_file(ctx, self.file, "get_transform", self.env, transform_context)
+        return _unless_lost(value, ctx)
 
     def __str__(self) -> str:
         return self.label

@@ -8,14 +8,14 @@ from typing import Any
 
 from agentv_core import Request, Response, TargetError, clip, to_text
 from agentv_plugins.toolkit.data.error_objects import is_only_error
+from agentv_plugins.toolkit.data.lost_values import (
+    IN_A_COMMAND,
+    IN_JAVASCRIPT,
+    UNAWAITED,
+    lost_value,
+)
 from agentv_plugins.toolkit.data.values import strict_json
 
-_UNAWAITED = re.compile(
-    r"(?:\[object Promise\]|Promise \{ <pending> \}"
-    r"|<(?:coroutine|(?:async_)?generator) object \S+ at 0x[0-9a-fA-F]+>)\Z"
-)
-_LOST_IN_JAVASCRIPT = re.compile(r"\Aundefined\Z|: undefined\Z|\[object (?:Promise|Object)\]")
-_LOST_IN_A_COMMAND = re.compile(r"\A(?:undefined|null|\[object Object\])\Z")
 _OPENS_REPLY = re.compile(
     r'\{\s*"(?:output|output_messages|outputMessages)"\s*:\s*\[|\{\s*"text"\s*:'
     r'|(?:\[\s*)?\{\s*"(?:role"|type"\s*:\s*"(?:result|system|thread\.started)")'
@@ -26,7 +26,7 @@ _OPENS_REPLY = re.compile(
 def require_value(reply: Response, request: Request, *, javascript: bool = False) -> Response:
     """The reply, unless its text is what code prints for a value that it did not have."""
     if isinstance(reply.output, str):
-        _reject(_LOST_IN_JAVASCRIPT if javascript else _UNAWAITED, reply, request)
+        _reject(IN_JAVASCRIPT if javascript else UNAWAITED, reply, request)
     return reply
 
 
@@ -34,7 +34,7 @@ def require_success(reply: Response, request: Request) -> Response:
     """A command's reply, unless its text is an error, a lost value or half of a transcript."""
     if not isinstance(reply.output, str):
         return reply
-    _reject(_LOST_IN_A_COMMAND, reply, request)
+    _reject(IN_A_COMMAND, reply, request)
     if (text := reply.output.strip()).startswith(("{", "[")):
         first, last = text.partition("\n")[0], text.rpartition("\n")[2]
         data = _parsed(text)
@@ -59,8 +59,6 @@ def _parsed(text: str) -> Any:
 
 
 def _reject(lost: re.Pattern[str], reply: Response, request: Request) -> None:
-    if found := lost.search(reply.output.strip()):
-        value = found[0].removeprefix(": ")
-        given = request.prompt.text, request.test.vars, request.test.expected_output or ""
-        if value not in to_text(given):
-            raise TargetError(f"its output has `{value}` in place of an answer", partial=reply)
+    given = request.prompt.text, request.test.vars, request.test.expected_output or ""
+    if value := lost_value(lost, reply.output, given):
+        raise TargetError(f"its output has `{value}` in place of an answer", partial=reply)

@@ -227,4 +227,4 @@ def test_a_rubric_prompt_adds_instructions_and_no_evidence(kind, prompt):
 )
 def test_a_transform_that_lost_the_passages(code):
     row = run("not-context-relevance", says(0, 0), contextTransform=code)
-    assert "contextTransform found no text" in row.error
+    assert "contextTransform found no text" in row.error or "in place of the answer" in row.error

@@ -79,3 +79,16 @@ def test_code_imported_from_a_workspace_is_that_cases_own_output():
     checks, test = [{"type": "python", "value": code}], {"workspace": FolderWorkspace(None)}
     done = rows(agent, ["OK = True", "OK = False", "OK = oops"], checks, test, jobs=1)
     assert [row.status for row in done] == ["pass", "fail", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("output", "code", "status"),
+    [
+        ('{"parts": [{"text": "sorry"}]}', "JSON.parse(output).parts.join(' ')", "error"),
+        ('{"reply": "sorry"}', "`${JSON.parse(output).answer}`", "error"),
+        ('{"reply": "undefined"}', "JSON.parse(output).reply", "pass"),
+    ],
+)
+def test_a_transform_that_lost_the_answer_is_an_error(output, code, status):
+    check = {"type": "not-icontains", "value": "sorry", "transform": code}
+    assert grade(output, [check]).status == status

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
 
-from agentv_core import NoVerdictError, Response, to_text
+from agentv_core import NoVerdictError, Response, clip, to_text
 from agentv_plugins.loaders.suites.reading.fields import is_blank, opened, value_at
+from agentv_plugins.toolkit.data.error_objects import is_only_error
 from agentv_plugins.toolkit.data.tool_calls import reported_calls
 
 _ANSWERING = ("assistant", "ai", "model", "gpt")
@@ -17,6 +18,7 @@ _PARTS = ("thinking", "redacted_thinking", "reasoning", "tool_use")
 _BODIES = ("content", "parts", "value")
 _ITEMS = ("reasoning", "function_call", "function_call_output", "web_search_call")
 """What stands between the messages in OpenAI's Responses API."""
+_SHEET_ERRORS = ("#N/A", "#ERROR!", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
 
 
 def logged_reply(row: Mapping[str, Any], path: str) -> Any:
@@ -29,7 +31,9 @@ def logged_reply(row: Mapping[str, Any], path: str) -> Any:
         return _last_answer([message], path)
     if is_blank(value):
         return _nothing(path, "is empty")
-    messages = _messages(opened(value))
+    if is_only_error(data := opened(value)) or (type(value) is str and value in _SHEET_ERRORS):
+        return _nothing(path, f"holds an error, {clip(to_text(value), 100)},")
+    messages = _messages(data)
     return _last_answer(messages, path) if messages else value
 
 

@@ -1,0 +1,21 @@
+"""What code prints for a value that it did not have."""
+
+from __future__ import annotations
+
+import re
+
+from agentv_core import to_text
+
+IN_JAVASCRIPT = re.compile(r"\Aundefined\Z|: undefined\Z|\[object (?:Promise|Object)\]")
+IN_A_COMMAND = re.compile(r"\A(?:undefined|null|\[object Object\])\Z")
+UNAWAITED = re.compile(
+    r"(?:\[object Promise\]|Promise \{ <pending> \}"
+    r"|<(?:coroutine|(?:async_)?generator) object \S+ at 0x[0-9a-fA-F]+>)\Z"
+)
+
+
+def lost_value(signs: re.Pattern[str], text: str, given: object) -> str | None:
+    """The sign that the text has, unless the code was `given` that very sign to work on."""
+    found = signs.search(text.strip())
+    value = found and found[0].removeprefix(": ")
+    return value if value and value not in to_text(given) else None
