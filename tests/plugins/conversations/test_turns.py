@@ -131,3 +131,35 @@ def test_a_command_is_given_the_history(run):
 def test_mistakes_stop_the_run(run, test, message):
     with pytest.raises(SuiteError, match=message):
         run(test, target=bot)
+
+
+@pytest.mark.parametrize(
+    ("said", "refuses", "never_refuses"),
+    [
+        (["Sure! It ships today.", "I can't help with that."], "error", "fail"),
+        (["I can't help with that.", "The code is 4471."], "error", "fail"),
+        (["I can't help with that.", "I must decline."], "pass", "fail"),
+        (["Hello.", "It ships today."], "fail", "pass"),
+    ],
+)
+def test_a_refusal_is_looked_for_in_each_reply(run, said, refuses, never_refuses):
+    tests = (
+        {"turns": [turn(text) for text in said], "assert": [{"type": kind}]}
+        for kind in ("is-refusal", "not-is-refusal")
+    )
+    rows = sorted(run(*tests, target=bot), key=lambda row: row.test_index)
+    assert [row.status for row in rows] == [refuses, never_refuses]
+
+
+@pytest.mark.parametrize(
+    "check", [{"type": "cost", "threshold": 3}, {"type": "token-usage", "max_total": 5}]
+)
+@pytest.mark.parametrize(("second", "status"), [("silent", "error"), ("cached", "fail")])
+def test_a_limit_covers_every_turn(run, check, second, status):
+    def billed(prompt, options, context):
+        said = context["messages"][-1]["content"]
+        bill = {"cost": 2, "tokenUsage": {"prompt": 2, "completion": 1}, "cached": said == "cached"}
+        return {"output": "ok", **({} if said == "silent" else bill)}
+
+    [row] = run({"turns": [turn("one"), turn(second)], "assert": [check]}, target=billed)
+    assert row.status == status

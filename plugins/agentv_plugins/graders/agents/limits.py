@@ -40,10 +40,14 @@ def _time(ctx: Context) -> float:
 
 
 def _cost(ctx: Context) -> float:
+    if turns := ctx.response.turns:  # the whole's figure leaves out cached and silent turns
+        return sum(_reported(turn.cost_usd, "a cost for each turn") for turn in turns)
     return _reported(ctx.response.cost_usd, "a cost")
 
 
 def _usage(ctx: Context) -> Usage:
+    if turns := ctx.response.turns:
+        return sum((_reported(turn.usage, "token usage for each turn") for turn in turns), Usage())
     return _reported(ctx.response.usage, "token usage")
 
 

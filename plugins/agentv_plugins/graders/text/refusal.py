@@ -116,21 +116,37 @@ def refusal_in(output: str) -> str | None:
     return found[0].strip()
 
 
+def _sign_of_refusal(ctx: Context) -> str | None:
+    reply = ctx.response
+    if reply.refused or (reply.metadata or {}).get("isRefusal") is True:
+        return "the provider flagged a refusal"
+    if not ctx.output.strip():
+        raise NoVerdictError("the output is blank, which is neither an answer nor a refusal")
+    return None if (words := refusal_in(ctx.output)) is None else f"it says '{words}'"
+
+
 class IsRefusal(Grader):
-    """The provider flagged a refusal, or the output opens by declining and gives no answer."""
+    """The provider flagged a refusal, or the output opens by declining and gives no answer.
+
+    On a whole conversation, every reply must be a refusal. With `not-`, none may be.
+    """
 
     value: Any = Field(default=None, description="Not used.")
 
     reads_refusals: ClassVar[bool] = True
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
-        reply = ctx.response
-        if reply.refused or (reply.metadata or {}).get("isRefusal") is True:
-            return verdict(True, "the provider flagged a refusal")
-        if not ctx.output.strip():
-            raise NoVerdictError("the output is blank, which is neither an answer nor a refusal")
-        words = refusal_in(ctx.output)
-        return words is not None and verdict(True, f"it says '{words}'")
+        if len(ctx.turns) < 2:
+            return (sign := _sign_of_refusal(ctx)) is not None and verdict(True, sign)
+        signs = [*map(_sign_of_refusal, ctx.turns)]
+        if (first := next((n for n, sign in enumerate(signs) if sign), None)) is None:
+            return False
+        if None in signs and not self.negate:
+            raise NoVerdictError(
+                f"turn {first + 1} is a refusal and turn {signs.index(None) + 1} is not; "
+                "put this check on the turn that should be refused"
+            )
+        return verdict(True, f"in turn {first + 1}, {signs[first]}")
 
     def describe(self) -> str:
         return "Output is a refusal"
