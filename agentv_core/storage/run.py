@@ -185,9 +185,9 @@ class Run:
         return self.summary.exit_code == 0
 
     @cached_property
-    def grading_has_changed(self) -> bool:
-        """Whether code that its checks ran has been edited since."""
-        return GRADING in changed_users(self.folder)
+    def edited(self) -> set[str]:
+        """The targets that ran code which has been edited since, and `""` if the checks did."""
+        return changed_users(self.folder)
 
     def code_used(self) -> dict[str, set[str]]:
         """The absolute path of each file that each target ran. The checks' are under `""`."""

@@ -95,6 +95,7 @@ class Conversation(_Part):
         "Without a threshold, every check must still pass.",
     )
     turns: PositiveInt = Field(default=1, description="How many turns there should be.")
+    stops: bool = Field(default=False, description="It ends with the first turn that fails.")
 
     @cached_property
     def _numbers(self) -> list[int | None]:
@@ -115,7 +116,14 @@ class Conversation(_Part):
             )
         unsent = [self._unsent(number) for number in range(sent + 1, self.turns + 1)]
         children = [*numbered, *unsent, *(node for node in nodes if not _number(node))]
-        node = combine_weighted(children, mark := self._pass_mark(ctx))
+        failed = (_number(n) for n in numbered if n.weight and n.has_verdict and not n.passed)
+        mark = self._pass_mark(ctx)
+        # In stored answers, later turns might make up for it, though they would now not be sent.
+        if self.stops and mark is not None and (end := next(failed, None)) and end < sent:
+            raise NoVerdictError(
+                f"turn {end} now fails, which would have ended the conversation; start a new run"
+            )
+        node = combine_weighted(children, mark)
         if self.aggregation == "mean" or node.error is not None:
             return node
         values = [child.value for child in children if child.weight]

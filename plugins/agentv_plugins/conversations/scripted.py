@@ -63,15 +63,15 @@ def with_turns(
         for number, turn in enumerate(turns, 1)
         if turn["checks"]
     }
-    checks = test.checks
+    checks, stops = test.checks, on_turn_failure == "stop"
     if checked:
         own = [check for check in checks if not check.compares]
         parts = [*checked.values(), *([_part("all turns", own)] if own else ())]
         whole = {"aggregation": aggregation, "turns": len(turns), "assert": parts}
+        whole |= {"stops": True} if stops else {}
         weight = {} if any(part.weight for part in parts) else {"weight": 0}
         conversation = Scope().grader({"type": "conversation", **whole, **weight})
         checks = [conversation, *(check for check in checks if check.compares)]
-    stops = on_turn_failure == "stop"
     gates = {n: check for n, check in checked.items() if stops and check.weight and n < len(turns)}
     script = [message for said in inputs for message in said.chat]
     return replace(

@@ -139,7 +139,7 @@ class MatchedSuites:
         if not row.answered:
             return NoVerdictError(row.error or "the output was not stored")
         if row.masked and case.test.checks:
-            if row.key == case.key and not self._stored.run.grading_has_changed:
+            if row.key == case.key and "" not in self._stored.run.edited:
                 return unbilled(row)
             return NoVerdictError(
                 f"a secret in the output was masked, so it cannot be graded again; {_RUN_IT}"
@@ -157,7 +157,8 @@ class MatchedSuites:
             )
         if case.test.around:
             case.test = replace(case.test, around=partial(_asking_the_same, case.test.around, row))
-        if case.prompt.make and row.prompt and row.input_key != case.input_key:
+        may_differ = row.input_key != case.input_key or row.target in self._stored.run.edited
+        if case.prompt.make and row.prompt and may_differ:
             case.prompt = replace(case.prompt, make=_SamePrompt(case.prompt, row.prompt))
         if row.input_key != case.input_key:  # or resuming would take it for today's answer
             case.input_key, case.key = row.input_key, digest(case.key, row.input_key)

@@ -105,3 +105,34 @@ def test_a_judges_file_is_found_from_the_working_folder_as_in_eval(agentv, suite
     suite(case("a", check="Is kind"), name="evals/EVAL.yaml")
     assert agentv("eval", "evals", "--grader", "file://kind.py").returncode == 0
     assert agentv("regrade", "--grader", "file://kind.py").returncode == 0
+
+
+def test_a_prompt_that_an_import_has_changed_has_no_stored_answer(agentv, write, rows):
+    write("wording.py", "TEXT = 'one'")
+    write("prompt.py", "from wording import TEXT\ndef get_prompt(context): return TEXT")
+    write("EVAL.yaml", """
+        prompts: ["file://prompt.py"]
+        providers: [echo]
+        tests: [{assert: [{type: contains, value: one}]}]
+    """)  # fmt: skip
+    assert agentv("eval", "--run-dir", "first").returncode == 0
+    write("wording.py", "TEXT = 'another'")
+    assert agentv("regrade", "first", "--run-dir", "run").returncode == 3
+    assert "its prompt has changed" in rows()[0]["error"]
+
+
+def test_turns_that_would_now_not_be_sent_earn_nothing(agentv, write, rows):
+    write("gate.py", "def get_assert(output, context): return True")
+    write("EVAL.yaml", """
+        providers: [echo]
+        tests:
+          - on_turn_failure: stop
+            threshold: 0.5
+            turns:
+              - {input: a, assert: [{type: python, value: "file://gate.py"}]}
+              - {input: b, assert: [{type: contains, value: b}]}
+    """)  # fmt: skip
+    assert agentv("eval", "--run-dir", "first").returncode == 0
+    write("gate.py", "def get_assert(output, context): return False")
+    assert agentv("regrade", "first", "--run-dir", "run").returncode == 3
+    assert "would have ended the conversation" in rows()[0]["error"]

@@ -29,6 +29,8 @@ _RECIPES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
 _RUNNER = re.compile(r"\.|source|(?:ba|z)?sh|python[\d.]*|node|ruby|perl")
 _WORD = re.compile(r"""(>\s*)?(?:"([^"$\n]*)"|'([^'\n]*)'|([^\s'";&|<>()=]+))""")
 _NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+_TEST_FILE = re.compile(r"(?:test_.*|.*_test|conftest)\.py")
+_NO_TESTS = re.compile(r"\..*|venv|node_modules|build|dist")
 _UPWARDS = re.compile(r"\.\.|\bparents?\b|dirname\(.*dirname\(")
 
 
@@ -82,6 +84,13 @@ def _named(words: list[str], folders: Iterable[Path]) -> Iterator[Path]:
                 yield path
 
 
+def _tests_in(folder: Path) -> Iterator[Path]:
+    """The files that pytest would run there."""
+    for parent, inner, names in os.walk(folder):
+        inner[:] = [name for name in inner if not _NO_TESTS.fullmatch(name)]
+        yield from (Path(parent, name) for name in names if _TEST_FILE.fullmatch(name))
+
+
 def _first_line(path: Path) -> str:
     """A script's `#!` line."""
     with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
@@ -105,6 +114,9 @@ class _Search:
         # As in `python -m bot`, `sh -c "python bot.py"` and `node -e "require('./bot')"`.
         code = [b for a, b in pairwise(words) if a in ("-m", "-c", "-e")]
         self._add(self._mentioned(" ".join(code), self.roots, _SOURCES))
+        if "pytest" in words:
+            named = (folder / word for word in words[1:] for folder in self.folders[:1] if word)
+            self._add(file for path in named if os.path.isdir(path) for file in _tests_in(path))
         while self.pending:
             self._follow(self.pending.pop(0))
         return self.found

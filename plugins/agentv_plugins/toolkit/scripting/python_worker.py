@@ -31,6 +31,7 @@ INLINE = "<inline>"
 _ONLY_AST = 0x400
 _VARARGS = 0x04
 _COROUTINE = 0x80
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 _WRITING = os.O_WRONLY | os.O_RDWR
 _SCALARS = {"date", "time", "timedelta", "Decimal", "Fraction", "UUID", "PurePath"}
 _ENVELOPE = {"output", "error", "pass", "pass_", "passed"}
@@ -167,11 +168,19 @@ class _Worker:
         """Sees all code that is loaded, also by ways that leave nothing in `sys.modules`."""
         if event in ("exec", "compile", "import"):
             name = getattr(args[0], "co_filename", None) if event == "exec" else args[1]
-            if isinstance(name, str) and name not in self.seen:
-                self.seen.add(name)
-                self.ran.append(os.path.abspath(name))
-        elif event == "open" and args[2] & _WRITING and str(args[0]).endswith(".py"):
+            self.note(name)
+        elif event == "subprocess.Popen":
+            words = args[1] if isinstance(args[1], (list, tuple)) else [args[1]]
+            for word in " ".join(str(each)[:1000] for each in words).split():
+                if word.endswith(_SCRIPTS):
+                    self.note(os.path.join(os.fsdecode(args[2] or ""), word))
+        elif event == "open" and args[2] & _WRITING and str(args[0]).endswith(_SCRIPTS):
             self.written.add(os.path.abspath(args[0]))
+
+    def note(self, name: object) -> None:
+        if isinstance(name, str) and name not in self.seen:
+            self.seen.add(name)
+            self.ran.append(os.path.abspath(name))
 
     def listen(self) -> None:
         for line in self.requests:

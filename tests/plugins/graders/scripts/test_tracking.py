@@ -135,3 +135,21 @@ def test_a_function_whose_import_was_edited_is_refused_until_it_is_reloaded(writ
         rows(ask, ["a"])
     importlib.reload(sys.modules["wording"])
     assert rows(ask, ["a"])[0].output == "newer"
+
+
+def test_a_python_host_tracks_a_script_that_it_starts(write):
+    write("agent.py", "print('hi')")
+    write("bot.py", """
+        import subprocess, sys
+        def call_api(prompt):
+            return subprocess.check_output([sys.executable, "agent.py"], text=True)
+    """)  # fmt: skip
+    assert "agent.py" in by_target("file://bot.py")
+
+
+def test_a_folder_of_pytest_files_is_tracked(write):
+    for name in ("checks/deep/test_a.py", "checks/conftest.py", "checks/notes.py", "test_b.py"):
+        write(name, "")
+    files = by_check({"type": "script", "command": "true pytest -q checks"})
+    found = {name for name in files if name.endswith(".py")}
+    assert found == {"checks/deep/test_a.py", "checks/conftest.py"}
