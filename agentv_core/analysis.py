@@ -125,6 +125,8 @@ class Pool:
         """It is a whole check, and not one line of several."""
         optional: bool
         """It is a line without which its rubric may still pass."""
+        bound: bool = False
+        """It is a line of a rubric whose set would count it twice if it stood apart."""
 
     criterion: str
     """As it was written, so with `{{ name }}` if it used a var."""

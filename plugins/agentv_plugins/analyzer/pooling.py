@@ -182,23 +182,26 @@ class Pools:
 
     def add_row(self, row: EvaluationResult) -> None:
         verdicts = self._verdicts
-        self._add_nodes(row, row.subscores, transformed=False)
+        self._add_nodes(row, row.subscores, "weighted", transformed=False)
         if self._verdicts > verdicts and self._room > 0:
             self._room -= getsizeof(row.output)
 
     def _add_nodes(
-        self, row: EvaluationResult, nodes: list[SubScore], *, transformed: bool
+        self, row: EvaluationResult, nodes: list[SubScore], how: str | None, *, transformed: bool
     ) -> None:
+        """`how` is the aggregation of the set that holds the nodes."""
         for node in nodes:
             children = node.children
             if children or is_judged(node):
                 here = transformed or bool(node.parameters and node.parameters.get("transform"))
                 if children and not (node.aggregation == "majority" and class_of(node.type).judged):
-                    self._add_nodes(row, children, transformed=here)
+                    self._add_nodes(row, children, node.aggregation, transformed=here)
                 elif node.has_verdict:
-                    self._add_node(row, node, transformed=here)
+                    self._add_node(row, node, how, transformed=here)
 
-    def _add_node(self, row: EvaluationResult, node: SubScore, *, transformed: bool) -> None:
+    def _add_node(
+        self, row: EvaluationResult, node: SubScore, how: str | None, *, transformed: bool
+    ) -> None:
         if self._verdicts >= MOST_VERDICTS:
             self._left_out += len(node.criteria or ()) or 1
             return
@@ -221,7 +224,8 @@ class Pools:
                 continue
             self._verdicts += 1
             share = node.weight * abs(line.weight) / whole
-            role = _role(share, metric, bool(node.required), alone, not (alone or line.required))
+            optional, bound = not (alone or line.required), not (alone or how == "weighted")
+            role = _role(share, metric, bool(node.required), alone, optional, bound)
             pool = self._join(key, node.name, role, row.test_id, row.expected_output)
             is_first = len(pool.runs) < ALWAYS_KEPT
             kept = self._room > -KEPT_TEXT * is_first

@@ -116,7 +116,9 @@ def upgrade(pool: Pool, trial: Trial, source: str) -> Finding:
 
 def is_swappable(pool: Pool) -> bool:
     """A negated list passes if any one line fails, so no line of it can be swapped by itself."""
-    return not pool.transformed and (pool.wanted or all(role.alone for role in pool.roles))
+    if pool.transformed or any(role.bound for role in pool.roles):
+        return False
+    return pool.wanted or all(role.alone for role in pool.roles)
 
 
 def by_size(pools: Sequence[Pool]) -> list[Pool]:

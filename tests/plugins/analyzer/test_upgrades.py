@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agentv_core import CriterionResult, analyze, grade
+from agentv_core import CriterionResult, SubScore, aggregate, analyze, grade
 from agentv_plugins.analyzer import limits, pooling
 from agentv_plugins.analyzer.checks import occurrences
 from agentv_plugins.analyzer.language.reader import read
@@ -21,6 +21,7 @@ MECHANICAL = [
     ("Must not exceed three words", ["a b", "a b c"], ["a b c d e", "a b c d"]),
     ("Is two to three lines long", ["a\nb", "a\n\nb\nc"], ["a", "a\nb\nc\nd"]),
     ("Exactly two bullets", ["- a\n- b", "Hi\n* a\n* b"], ["- a", "- a\n- b\n- c"]),
+    ("Word count < 3", ["a", "a b"], ["a b c d", "a b c"]),
     ("Is in all capitals", ["HI 5", "A"], ["Hi", "hi"]),
     (r"Matches the regex /^\d+ kg$/", ["5 kg", "12 kg"], ["kg", "5 kgs"]),
     ("Is a JSON array", ["[1]", "[]"], ["no", "{}", "Hi [1]"]),
@@ -474,3 +475,13 @@ def test_the_weightiest_findings_of_each_kind_are_kept(monkeypatch):
         "only the first 1 `upgrade` findings are given; 3 more criteria were not examined for one",
         "only the first 1 of 2 `weak` findings are given",
     ]
+
+
+@pytest.mark.parametrize(("how", "upgrades"), [("weighted", 1), ("majority", 0), ("any", 0)])
+def test_a_line_is_not_taken_out_of_a_rubric_that_has_one_vote(how, upgrades):
+    def voted(output):
+        rubric = judged("Has no commas", "," not in output)
+        rubric.criteria.append(CriterionResult(criterion="Names the cause", passed=True))
+        return row(output, output, aggregate(how, [rubric, SubScore(name="other", value=1)]))
+
+    assert len(found([voted("a b"), voted("a, b")], "upgrade")) == upgrades

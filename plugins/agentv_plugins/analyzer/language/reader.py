@@ -50,6 +50,8 @@ _NOT_OVER = re.compile(r"(?:be )?(?:exceeds?|over|longer than) (?=\d)")
 _QUESTION = re.compile(rf"^is ({_OUTPUT}|{_PIECE}) ")
 _JOIN = re.compile(r",? (?:and|but) |[;,] ")
 _OR = re.compile(r" and/or | \(or ([^()]+)\)$")
+_COUNT = re.compile(r"(?i)\A(word|character|line) count(?: is)? ?([<>]=?) ?(\d+)")
+_SIGNS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 _VERDICT = re.compile(r"(?:(fail)|pass)(?:e?s)? (?:only )?if ")
 
 
@@ -100,6 +102,7 @@ def read(criterion: str, slots: frozenset[str] = frozenset()) -> list[Reading]:
     """Checks that may replace all of a criterion, the likeliest first. It may print the `slots`."""
     if len(criterion) > LONGEST:
         return []
+    criterion = _COUNT.sub(lambda m: f"{_SIGNS[m[2]]} {m[3]} {m[1].lower()}s", criterion)
     masked = mask(_OR.sub(r" or \1", with_quotes(criterion)), slots)
     if verdict := _VERDICT.match(masked.text):
         readings = _clause(masked.text[verdict.end() :], masked)[0]
