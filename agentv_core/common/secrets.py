@@ -135,12 +135,16 @@ def remember_environment() -> None:
         _environment.update(raw)
 
 
-def remember_keys_in(data: Mapping[str, Any]) -> None:
+def remember_keys_in(data: Mapping[str, Any], depth: int = 8) -> None:
     """Mask what is plainly a key among a test's vars. A mere `password` may be what it is about."""
     for name, value in data.items():
-        if isinstance(value, str) and _is_secret(name):
-            for token in re.findall(_TOKEN, value[:10_000]):
+        if isinstance(value, str):
+            for token in re.findall(_TOKEN, value[:10_000]) if _is_secret(name) else ():
                 _remember(token)
+        elif depth and isinstance(value, (dict, list)):
+            for item in [value] if isinstance(value, dict) else value:
+                if isinstance(item, dict):
+                    remember_keys_in(item, depth - 1)
 
 
 def conceal(settings: Any) -> Any:

@@ -154,3 +154,13 @@ def test_threads_may_share_a_store_or_race_to_make_one(tmp_path):
 
     with warnings.catch_warnings(action="error"), closing(shared), ThreadPoolExecutor(8) as pool:
         assert list(pool.map(use, range(40))) == [b"x"] * 40
+
+
+def test_code_that_may_read_a_tests_metadata_is_cached_with_it(write):
+    write("bot.py", "def call_api(prompt, _, context): return context['test']['metadata']['m']")
+    path = write("promptfooconfig.yaml", """
+        prompts: [same]
+        providers: [{id: "file://bot.py", config: {cache: true}}]
+        tests: [{metadata: {m: one}}, {metadata: {m: two}}]
+    """)  # fmt: skip
+    assert sorted(row.output for row in evaluate(path)) == ["one", "two"]

@@ -95,3 +95,17 @@ def test_no_connection_that_the_suite_did_not_ask_for(server, suite, arguments):
     command = [sys.executable, "-c", WATCHED, *arguments.split()]
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_key_inside_a_var_is_not_stored(agentv, write):
+    write("EVAL.yaml", """
+        providers: [echo]
+        tests:
+          - input: hi
+            vars: {user: {accounts: [{api_key: MadeUp8812xq77ab31cd}]}}
+            assert: [{type: contains, value: hi}]
+    """)  # fmt: skip
+    assert agentv("eval", "--run-dir", "run").returncode == 0
+    stored = Path("run/results.jsonl").read_text()
+    assert '"api_key":' in stored
+    assert "MadeUp8812" not in stored
