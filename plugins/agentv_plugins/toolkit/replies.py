@@ -165,7 +165,7 @@ def _read(reply: Mapping[str, Any], output: Any, messages: list[dict[str, Any]] 
             output="" if output is None or output is _ONLY_CALLS else output,
             tool_calls=calls or ([] if reported else calls),
             messages=[*map(_message, messages)] if messages else None,
-            context=_passages(given.get("context", given.get("retrieved_context"))),
+            context=_passages(given.get("context", given.get("retrieved_context", {}))),
             duration_ms=given.get("latency_ms", given.get("duration_ms")),
             finish_reason=given.get("finish_reason"),
             refused=given.get("is_refusal") or False,
@@ -187,7 +187,7 @@ def _message(given: Mapping[str, Any]) -> Message:
 
 def _passages(context: Any) -> list[Any] | None:
     """What was retrieved, as a list. Any other `context` is the target's own, and is metadata."""
-    listed = [context] if isinstance(context, str) else context
+    listed = [] if context is None else [context] if isinstance(context, str) else context
     is_passages = isinstance(listed, list) and all(isinstance(p, (str, dict)) for p in listed)
     return listed if is_passages else None
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 
-from agentv_core import Keys, SuiteError
+from agentv_core import Keys, SuiteError, registry
 from agentv_plugins.toolkit.files.references import SPREADSHEETS, PlacedError, reading, shown
 from agentv_plugins.toolkit.tables.delimited import delimited_rows
 from agentv_plugins.toolkit.tables.headers import (
@@ -150,8 +150,21 @@ class _Table:
                 raise PlacedError(
                     f"{self.place}:{line}: '{extra[:40]}' lies beyond the last named column{hint}"
                 )
+            if len(cells) < width and not is_used:
+                self._refuse_shifted(line, cells)
             padded = chain(cells, [""] * width)
             yield line, {name: cell for name, cell in zip(names, padded, strict=False) if name}
+
+    def _refuse_shifted(self, line: int, cells: list[str]) -> None:
+        """A row that lacks a cell in its middle has its check in the column of a var."""
+        name, *lacking = self.names[len(cells) - 1 :]
+        kind, colon, _ = cells[-1].strip().removeprefix("not-").partition(":")
+        lacks_checks = any(each.lower().startswith("__expected") for each in lacking)
+        if colon and lacks_checks and name[:2] != "__" and registry.has("graders", kind):
+            raise PlacedError(
+                f"{self.place}:{line}: the row is short, which puts '{cells[-1][:40]}' under "
+                f"'{name}'; add a separator for each empty cell"
+            )
 
     def _settle(self, line: int, cells: list[str], is_used: Callable[[str], bool]) -> None:
         for column, (cell, name) in enumerate(zip(cells, self.names, strict=False)):

@@ -65,3 +65,10 @@ def test_ids_keep_their_spelling(write):
     )
     (row,) = evaluate(suite, target=lambda _: {"output": "Hi", "context": ["007", "1.10"]})
     assert row.passed
+
+
+def test_a_search_that_gave_none_is_not_made_up_for_by_the_var():
+    test = {"vars": {"context": "hours"}, "assert": [{"type": "recall@1", "value": ["hours"]}]}
+    suite = {"prompts": ["When?"], "tests": [test]}
+    [row] = evaluate(suite, target=lambda _: {"output": "At nine.", "context": None})
+    assert (row.status, row.score) == ("fail", 0)

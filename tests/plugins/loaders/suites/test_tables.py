@@ -28,6 +28,7 @@ def test_quotes_in_a_tsv(write, asked, rows, questions):
         ("t.csv", 'q,r\n"a, b,x\nc, d,x\ne",x\n', "t.csv:2: a quote joins lines 2 to 4"),
         ("t.tsv", 'q\tr\n"two\nlines"\tx\n"open\tx\n', "t.tsv:4: not valid CSV"),
         ("t.csv", "ask,r\na,b\nq,c\nd,e\n", "t.csv:1: is this the header, or is line 3?"),
+        ("t.csv", "q,r,__expected\na,contains: a\n", "t.csv:2: the row is short"),
     ],
 )
 def test_no_row_vanishes(write, mistake, name, text, said):
