@@ -66,7 +66,8 @@ class Grader(BaseModel):
     negate: bool = Field(default=False, description="The same as writing `not-` before the type.")
     required: bool = Field(
         default=False,
-        description="It must pass, even if the test or set around it reaches its threshold.",
+        description="The test or set that holds it fails without it, whatever its threshold. "
+        "For a check in a set to fail the test too, make the set required as well.",
     )
     config: dict[str, Any] | None = Field(
         default=None, description="Data that scripts find in `context.config`."

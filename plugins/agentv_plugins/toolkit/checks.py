@@ -1,5 +1,6 @@
 """Pieces that graders of several plugins share."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
@@ -8,7 +9,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from agentv_core import Case, Checks, CriterionResult, Grader, Scope, SubScore, SuiteError
 from agentv_plugins.toolkit.data.spelling import Spelled
-from agentv_plugins.toolkit.data.values import printed
+from agentv_plugins.toolkit.data.values import Printed, printed
 
 
 def as_written(value: object) -> object:
@@ -29,6 +30,8 @@ def _listed(value: object) -> object:
 Texts = Annotated[list[str], BeforeValidator(_listed, list[str] | str)]
 """One text, or a list of them."""
 
+_PLACEHOLDER = re.compile(r"\{\{(?:(?!\}\}).)*\}\}")
+
 
 class DataGrader(Grader):
     """A check whose value may be an object. That is data: the text inside it is no template."""
@@ -38,6 +41,24 @@ class DataGrader(Grader):
         if isinstance(value, list):
             return [scope.render(item) if isinstance(item, str) else item for item in value]
         return value if isinstance(value, dict) else scope.render(value)
+
+
+class MatchingGrader(Grader):
+    """A check that compares data. In it, `amount: "{{ n }}"` also matches the number."""
+
+    @classmethod
+    def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
+        filled = super().render_field(name, value, scope)
+        return _marked(value, filled) if isinstance(value, (dict, list)) else filled
+
+
+def _marked(written: Any, filled: Any) -> Any:
+    if isinstance(written, dict):
+        return {key: _marked(item, filled[key]) for key, item in written.items()}
+    if isinstance(written, list):
+        return [*map(_marked, written, filled)]
+    is_lone = isinstance(written, str) and _PLACEHOLDER.fullmatch(written) and filled != written
+    return Printed(filled) if is_lone else filled
 
 
 class SkillGrader(Grader):

@@ -9,9 +9,9 @@ from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from agentv_core import Context, Grader, NoVerdictError, SubScore, clip
+from agentv_core import Context, NoVerdictError, SubScore, clip
 from agentv_plugins.toolkit.check_options import CountRange, Options
-from agentv_plugins.toolkit.checks import verdict
+from agentv_plugins.toolkit.checks import MatchingGrader, verdict
 from agentv_plugins.toolkit.data.tool_calls import reports_calls
 
 UNREPORTED = (
@@ -20,7 +20,7 @@ UNREPORTED = (
 )
 
 
-class OnCalls(Grader):
+class OnCalls(MatchingGrader):
     """A check on what an agent called. Without a report of that, it can fail but never pass."""
 
     @abstractmethod

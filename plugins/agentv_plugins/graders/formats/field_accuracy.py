@@ -12,7 +12,6 @@ from pydantic import BeforeValidator, Field, model_validator
 from agentv_core import (
     Context,
     CriterionResult,
-    Grader,
     NoVerdictError,
     SubScore,
     clip,
@@ -22,7 +21,7 @@ from agentv_core import (
 from agentv_plugins.graders.formats.dates import days_of
 from agentv_plugins.graders.formats.whole_objects import whole_objects
 from agentv_plugins.toolkit.check_options import Options
-from agentv_plugins.toolkit.checks import share_met
+from agentv_plugins.toolkit.checks import MatchingGrader, share_met
 from agentv_plugins.toolkit.data.fences import split_fences
 from agentv_plugins.toolkit.data.values import ABSENT, at_path, is_boolean, same_json, strict_json
 
@@ -109,7 +108,7 @@ def _rule(written: object) -> object:
     return {"path": written} if isinstance(written, str) else written
 
 
-class FieldAccuracy(Grader):
+class FieldAccuracy(MatchingGrader):
     """Fields of the JSON in the output equal those of `expected_output`, or values given here.
 
     The score is the weighted share that do. Without a threshold, all of them must.

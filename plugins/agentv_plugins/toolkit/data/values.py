@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from pydantic_core import from_json
@@ -108,8 +109,22 @@ def at_path(data: Any, path: str) -> Any:
     return data
 
 
+class Printed(str):
+    """What a lone placeholder gave. It stands for that text, and for data that prints so."""
+
+    def stands_for(self, value: object) -> bool:
+        """Whether the value is this text, or such data."""
+        if isinstance(value, str) or value is ABSENT:
+            return value == self
+        with suppress(ValueError):
+            return same_json(value, strict_json(self.lower() if is_boolean(value) else self))
+        return printed(value) == self
+
+
 def same_json(left: Any, right: Any) -> bool:
     """Deep equality in which 1 is 1.0, but is not `true`."""
+    if type(left) is Printed or type(right) is Printed:
+        return left.stands_for(right) if type(left) is Printed else bool(right.stands_for(left))
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same_json(v, right[k]) for k, v in left.items())
     if isinstance(left, list) and isinstance(right, list):

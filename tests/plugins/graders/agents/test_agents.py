@@ -294,3 +294,30 @@ def test_calls_are_checked_against_the_providers_tools(write, name, kind, status
         ],
     }
     assert [row.status for row in evaluate(write("suite.yaml", json.dumps(suite)))] == [status]
+
+
+@pytest.mark.parametrize(
+    ("var", "given", "matches"),
+    [
+        (500, 500, True),
+        ("19.50", 19.5, True),
+        ("TRUE", True, True),
+        ({"a": 1}, {"a": 1}, True),
+        (["a", "b"], ["a", "b"], True),
+        (500, "500", True),
+        (500, 501, False),
+        (1, True, False),
+        ("007", 7, False),
+    ],
+)
+def test_a_lone_placeholder_matches_the_data_that_prints_so(var, given, matches):
+    data, wanted = {"n": given}, {"n": "{{ n }}"}
+    reply = Response(output=data, tool_calls=[ToolCall(tool="pay", input=data)])
+    for check in (
+        {"type": "trajectory:tool-args-match", "value": {"name": "pay", "args": wanted}},
+        {"type": "tool-trajectory", "mode": "exact", "expected": [{"tool": "pay", "args": wanted}]},
+        {"type": "field-accuracy", "value": wanted},
+    ):
+        assert grade(reply, [check], vars={"n": var}).passed == matches
+        assert grade(reply, [{**check, "negate": True}], vars={"n": var}).passed != matches
+    assert not grade(reply, [{"type": "field-accuracy", "value": {"n": "500"}}]) or given == "500"
