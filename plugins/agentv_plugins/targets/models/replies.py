@@ -7,7 +7,7 @@ from typing import Any
 
 from agentv_core import Response, TargetError, ToolCall, Usage, agrade, clip, to_text
 from agentv_plugins.targets.models.wire import Exchange
-from agentv_plugins.toolkit.data.tool_calls import parsed_arguments
+from agentv_plugins.toolkit.data.tool_calls import parsed_arguments, reported_calls
 
 _BLOCK_CODES = {"invalid_prompt", "content_filter", "content_policy_violation", "cyber_policy"}
 _BLOCK_CODES |= {"bio_policy", "data_inspection_failed", "ResponsibleAIPolicyViolation"}
@@ -15,6 +15,7 @@ _BLOCK_WORDS = re.compile(
     r"(?i)content (?:management|filtering) policy|ContentPolicyViolation|Content Exists Risk"
     r"|was flagged|violates usage guidelines"
 )
+_FOR_THE_CALLER = ("function_call", "custom_tool_call", "tool_use", "message", "text")
 _INPUT_COUNTS = "prompt_tokens input_tokens inputTokens promptTokenCount prompt_eval_count"
 _OUTPUT_COUNTS = "completion_tokens output_tokens outputTokens candidatesTokenCount eval_count"
 
@@ -176,13 +177,20 @@ def _said(body: dict[str, Any], parsed: Any) -> tuple[Response, str]:
         content, thought = sent, "" if thought in sent and "<" in sent else thought
     reply = Response(
         output=content or calls or (functions[-1][1] if functions else content),
-        tool_calls=[_tool_call(*function) for function in functions],
+        tool_calls=[*_run_by_the_vendor(body), *(_tool_call(*function) for function in functions)],
         finish_reason=choices[-1].finish_reason if choices else None,
         **(spending(parsed) or {"usage": _usage(body)}),
     )
     if choices and (tokens := getattr(getattr(choices[0], "logprobs", None), "content", None)):
         reply.metadata = {"logprobs": [token.logprob for token in tokens]}
     return reply, thought
+
+
+def _run_by_the_vendor(body: dict[str, Any]) -> list[ToolCall]:
+    """Such as a web search or a call to an MCP server, which litellm leaves out."""
+    items = dig(body, "output", "content")
+    own = [i for i in items if dig(i, "type") not in _FOR_THE_CALLER] if type(items) is list else ()
+    return [call.model_copy(update={"status": "completed"}) for call in reported_calls(own) or ()]
 
 
 def _tool_call(call_id: str | None, function: dict[str, Any]) -> ToolCall:

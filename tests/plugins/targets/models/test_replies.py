@@ -146,3 +146,60 @@ def test_gemini_s_retry_delay_is_kept_to(server):
 def test_a_stop_for_a_tool_call_needs_the_call(server, said):
     server.default = chat("tool_calls", content=said)
     assert "holds no call" in ask(server.provider()).error
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "tools"),
+    [
+        (
+            "openai:responses:m",
+            {
+                "id": "r",
+                "object": "response",
+                "created_at": 1,
+                "status": "completed",
+                "output": [
+                    {"type": "web_search_call", "id": "w", "status": "completed"},
+                    {"type": "mcp_call", "id": "f", "name": "refund", "arguments": "{}"},
+                    {
+                        "type": "message",
+                        "id": "m",
+                        "role": "assistant",
+                        "content": [{"type": "output_text", "text": "done", "annotations": []}],
+                    },
+                ],
+            },
+            ["web_search", "refund"],
+        ),
+        (
+            "anthropic:m",
+            {
+                "id": "m",
+                "type": "message",
+                "role": "assistant",
+                "model": "m",
+                "stop_reason": "end_turn",
+                "usage": {"input_tokens": 5, "output_tokens": 5},
+                "content": [
+                    {"type": "server_tool_use", "id": "srvtoolu_1", "name": "search", "input": {}},
+                    {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []},
+                    {"type": "text", "text": "done"},
+                ],
+            },
+            ["search"],
+        ),
+    ],
+)
+def test_a_tool_that_the_vendor_ran_is_a_call(server, name, body, tools):
+    server.default = Reply(raw=body)
+    row = ask(priced(server, name))
+    assert (row.output, [call.tool for call in row.tool_calls]) == ("done", tools)
+
+
+@pytest.mark.parametrize(("given", "status"), [(True, "error"), (False, "pass")])
+def test_a_call_in_the_text_of_a_model_with_tools_is_none(server, given, status):
+    server.default = chat(content='{"name": "refund", "arguments": {"order": 17}}')
+    tools = [{"type": "function", "function": {"name": "refund", "parameters": {}}}]
+    provider = priced(server, "openai:chat:m", **({"tools": tools} if given else {}))
+    used = Scope().grader({"type": "trajectory:tool-used", "value": "refund"})
+    assert ask(provider, checks=[used]).status == status
