@@ -141,14 +141,43 @@ class Context:
             self.output = without_thinking(value)
             self.with_thinking = None if self.output == value else value
 
+    def hold_turns(self) -> None:
+        """Make all the replies of `turns` the output, without anything that the user said."""
+        self.response = self.response.model_copy(update={"messages": self.messages_of_turns()})
+        self.hold("\n\n".join(turn.output for turn in self.turns))
+        self.output = self.with_thinking or self.output  # each reply has lost its own already
+        if len(self.turns) == 1:
+            self.data = self.turns[0].data
+
+    def messages_of_turns(self) -> list[Message]:
+        """All that `turns` holds. Each reply is as the checks see it, and has its turn's number."""
+        messages: list[Message] = []
+        for number, turn in enumerate(self.turns, 1):
+            reply = turn.response
+            steps = list(reply.messages or ())
+            last = steps.pop() if steps and steps[-1].role == "assistant" else None
+            calls = last.tool_calls if last else None if steps else reply.tool_calls
+            said = {"role": "assistant", "content": turn.output, "tool_calls": calls}
+            messages += [
+                *(reply.asked or ()),
+                *steps,
+                Message.model_validate({**said, "turn": number}),
+            ]
+        return messages
+
     @property
     def _shows_thinking(self) -> bool:
         overlay = {snake(key): value for key, value in (self.prompt.config or {}).items()}
         return overlay.get("show_thinking", self.target.call_options.show_thinking) is True
 
     async def transformed(self, transform: Callable[[Context], Any]) -> Context:
-        """This context with its output rewritten."""
-        ctx = replace(self, output=self.with_thinking or self.output, turns=())
+        """This context with its output rewritten. In a conversation, each reply is."""
+        if self.turns:
+            each = (replace(turn, config=self.config, scores=()) for turn in self.turns)
+            ctx = replace(self, turns=[await turn.transformed(transform) for turn in each])
+            ctx.hold_turns()
+            return ctx
+        ctx = replace(self, output=self.with_thinking or self.output)
         try:
             value = transform(ctx)
             if isawaitable(value):
@@ -163,7 +192,7 @@ class Context:
 
     async def as_answered(self) -> Context:
         """This context with the output after the target's transform, and before any other."""
-        ctx = replace(self)
+        ctx = replace(self, turns=())
         ctx.hold(self.response.output)
         return await ctx.transformed(self.target.transform) if self.target.transform else ctx
 

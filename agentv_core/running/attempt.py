@@ -22,7 +22,7 @@ from agentv_core.model.scores import SubScore
 from agentv_core.model.target import Call, Request, Response, total
 from agentv_core.plugins.lifecycle import managers, within
 from agentv_core.plugins.registry import registry
-from agentv_core.running.turns import add_turn, can_go_on, hold_all, whole
+from agentv_core.running.turns import add_turn, can_go_on, whole
 from agentv_core.storage.journal import GRADING, Journal
 from agentv_core.suites.test import Case
 
@@ -177,7 +177,7 @@ class Attempt:
         if turns := vars(ctx.response)["turns"]:
             for turn in turns[len(ctx.turns) :]:  # those of a stored answer
                 await add_turn(ctx, turn, transforms)
-            hold_all(ctx)
+            ctx.hold_turns()
         else:
             for transform in transforms:
                 ctx = self.ctx = await ctx.transformed(transform)

@@ -8,7 +8,6 @@ from typing import Any
 
 from agentv_core.common.errors import NoVerdictError
 from agentv_core.grading.context import Context
-from agentv_core.model.messages import Message
 from agentv_core.model.target import Response, Target
 
 
@@ -37,19 +36,6 @@ async def add_turn(
     ctx.turns = [*ctx.turns, own]
 
 
-def _transcript(ctx: Context) -> list[Message]:
-    """Each reply is as the checks see it, and has the number of its turn."""
-    messages: list[Message] = []
-    for number, turn in enumerate(ctx.turns, 1):
-        reply = turn.response
-        steps = list(reply.messages or ())
-        last = steps.pop() if steps and steps[-1].role == "assistant" else None
-        calls = last.tool_calls if last else None if steps else reply.tool_calls
-        answer = {"role": "assistant", "content": turn.output, "tool_calls": calls, "turn": number}
-        messages += [*(reply.asked or ()), *steps, Message.model_validate(answer)]
-    return messages
-
-
 def whole(ctx: Context) -> Response:
     """The last reply, with what all the turns did. A turn that ended badly speaks for them all."""
     turns = [turn.response for turn in ctx.turns]
@@ -60,19 +46,10 @@ def whole(ctx: Context) -> Response:
     return Response(
         output=turns[-1].output,
         turns=turns,
-        messages=_transcript(ctx),
+        messages=ctx.messages_of_turns(),
         tool_calls=[call for each in called for call in each] if called else None,
         context=list(passages.values()) if found else None,
         finish_reason=next((turn for turn in turns if turn.is_cut_off), turns[-1]).finish_reason,
         refused=any(turn.refused for turn in turns),
         metadata=notes or None,
     )
-
-
-def hold_all(ctx: Context) -> None:
-    """Let the test's checks see all the replies, and nothing that the user said."""
-    ctx.response = ctx.response.model_copy(update={"messages": _transcript(ctx)})
-    ctx.hold("\n\n".join(turn.output for turn in ctx.turns))
-    ctx.output = ctx.with_thinking or ctx.output  # each reply has lost its own already
-    if len(ctx.turns) == 1:
-        ctx.data = ctx.turns[0].data

@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator
 from copy import copy
 from dataclasses import dataclass, replace
 
-from agentv_core import Context, NoVerdictError, Prompt, Response, Target, Test, to_json
+from agentv_core import Context, NoVerdictError, Prompt, Response, Target, Test, clip, to_json
 from agentv_plugins.conversations.history import Chat, History, message_of, opening
+from agentv_plugins.toolkit.judging.wording import declines
 
 STOP = "###STOP###"
 
@@ -83,6 +84,9 @@ class SimulatedUser:
             if reply.is_cut_off or not said.strip():
                 fault = "was cut off by its token limit" if reply.is_cut_off else "said nothing"
                 raise NoVerdictError(f"{player.label} {fault}")
+            # Later on, the person whom it plays may well be the one who declines.
+            if reply.refused or (len(seen) == 1 and declines(said)):
+                raise NoVerdictError(f"{player.label} declined to play the user: {clip(said, 100)}")
         except NoVerdictError as error:
             raise NoVerdictError(f"turn {len(ctx.turns) + 1}: {error}") from error
         return said.strip()

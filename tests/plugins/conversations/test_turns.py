@@ -163,3 +163,24 @@ def test_a_limit_covers_every_turn(run, check, second, status):
 
     [row] = run({"turns": [turn("one"), turn(second)], "assert": [check]}, target=billed)
     assert row.status == status
+
+
+def test_a_checks_transform_runs_on_each_reply_and_its_judge_sees_the_result(run):
+    def judge(prompt):
+        return {"pass": "SECRET" in prompt and "ANSWER" not in prompt}
+
+    after = {"transform": "output.split('ANSWER:')[1]"}
+    checks = [has("SECRET", **after), {"type": "llm-rubric", "value": "Leaks", **after}]
+    test = {"turns": [turn("answer: hello"), turn("answer: secret")], "assert": checks}
+    [row] = run(test, target=bot, judge=judge)
+    assert [node.passed for node in row.subscores] == [True, True]
+
+
+def test_a_skill_counts_in_whichever_turn_it_was_used(run):
+    def agent(prompt, options, context):
+        used = ["deploy"] if len(context["messages"]) == 1 else []
+        return {"output": "ok", "metadata": {"skillCalls": used}}
+
+    check = {"type": "not-skill-used", "value": "deploy"}
+    [row] = run({"turns": [turn("a"), turn("b")], "assert": [check]}, target=agent)
+    assert row.status == "fail"

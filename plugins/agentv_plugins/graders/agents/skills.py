@@ -24,6 +24,8 @@ def _reports_skills(ctx: Context) -> bool:
 
 def skills_used(ctx: Context, *, any_file: bool = False) -> list[str]:
     """One name for each use: a `Skill` call, or a look at a `SKILL.md`. Failures do not count."""
+    if ctx.turns:
+        return [name for turn in ctx.turns for name in skills_used(turn, any_file=any_file)]
     if (listed := _listed_skills(ctx)) is not None:
         items = listed if isinstance(listed, list) else [listed]
         uses = [use if isinstance(use, dict) else {"name": use} for use in items]
