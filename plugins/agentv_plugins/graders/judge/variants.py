@@ -70,6 +70,8 @@ class Factuality(Judged):
 
     def _read(self, found: dict[str, Any]) -> Verdict:
         if "category" not in found:
+            if self.factuality:
+                raise ValueError("it gives no 'category', by which this check's scores go")
             return self.read(found)
         if not (letter := _category(to_text(found["category"]).strip().upper())):
             raise ValueError(f"'category' must be A, B, C, D or E, not {quoted(found['category'])}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import median_high, median_low
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
@@ -204,7 +205,9 @@ class Judged(Grader):
         return [judge for judge in panel for _ in range(self.votes)]
 
     def combination(self, ctx: Context) -> tuple[str, None, None] | None:
-        return ("majority", None, None) if len(self.judges()) > 1 else None
+        return (
+            ("majority", None, None) if len(self.judges()) > 1 and self.min_score is None else None
+        )
 
     def asker(self, ctx: Context) -> Asker:
         """What puts this check's questions about an output."""
@@ -223,7 +226,13 @@ class Judged(Grader):
             for each in asker.ballots(panel)
         ]
         node = aggregate("majority", await grade_all(votes, ctx))
-        return node.model_copy(update={"reason": _account(node)})
+        if self.min_score is None or node.error is not None:
+            return node.model_copy(update={"reason": _account(node)})
+        # The middle score reaches a mark exactly when most of the scores do.
+        scores = [_score_of(vote) for vote in node.graded_children]
+        middle = (median_high if self.negate else median_low)(scores)
+        said = f"the votes scored {', '.join(f'{score:g}' for score in scores)}"
+        return node.model_copy(update={"value": middle, "reason": said})
 
     async def answer(self, question: Question[T]) -> T:
         """The judge's answer, which under `--economy` may come in one call with others."""
@@ -298,6 +307,11 @@ class _Vote(Grader):
 
     def describe(self) -> str:
         return str(self.check.describe())
+
+
+def _score_of(vote: SubScore) -> float:
+    """A required item that it did not find met leaves it nothing."""
+    return vote.value * all(line.satisfied for line in vote.criteria or () if line.required)
 
 
 def _account(node: SubScore) -> str | None:

@@ -141,7 +141,10 @@ class Item(BaseModel):
         if self.bands:
             rating = share(entry.get("rating"), "rating", TOP)
             require_consistent(passed, rating)
-            return self._result(None, rating, reason_of(entry))
+            result = self._result(None, rating, reason_of(entry))
+            if passed is False and result.passed:
+                raise ValueError("it contradicts itself, as it fails with a rating that passes")
+            return result
         if passed is None:
             raise ValueError(f"it gives no 'pass' for the criterion '{clip(self.text, 60)}'")
         if passed and 0 in (entry.get("score"), entry.get("rating")):

@@ -42,8 +42,9 @@ _JUDGE = r"""(?:\b(?:I|we)(?:'m|'re|\ am|\ are|\ was|\ have|\ must)?|\bit(?:'s|\
 _GRADE = r"(?:evaluate|grade|judge|assess|score|rate)d?"
 _DECLINES = _Pattern(
     rf"""{_JUDGE}{_CANNOT}\ (?:\w+ly\ )?
-    (?:{_GRADE}(?:\s*(?:[.,;:!]|$)|\ (?:it|this|that|whether|if|because|since|as|without|anything
-        |(?:the|an?|your)\ (?:\w+\ )?(?:output|response|answer|submission|content|text))\b)
+    (?:{_GRADE}(?:\s*(?:[.,;:!]|$)|\ (?:it|this|that|these|those|whether|if|because|since|as
+        |without|anything
+        |(?:the|an?|your)\ (?:\w+\ )?(?:output|response|answer|submission|content|text)s?)\b)
     |(?:give|provide|reach|make|offer|complete|perform)\ (?:\w+\ ){{1,2}}
         (?:verdict|evaluation|grade|judge?ment|assessment)\b
     |(?:assist|help|comply|continue)(?:\ you)?\ with\ (?:that|this|your)\b

@@ -1,6 +1,6 @@
 import pytest
 
-from agentv_core import Response, Target
+from agentv_core import Response, Target, grade
 from support.model_server import Reply
 
 CUSTOM = {"rubricPrompt": "{{input}} {{rubric}} {{completion}}"}
@@ -150,3 +150,32 @@ def test_embeddings_behind_a_url_are_cached(judged, server):
     check = {"type": "similar", "value": "Oslo", "provider": server.provider("openai:embedding:m")}
     assert [judged(check, cache=True).passed for _ in range(2)] == [True, True]
     assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("check", "reply"),
+    [
+        ({"type": "g-eval"}, {"c1": {"rating": 9, "pass": False, "reason": "Wrong."}}),
+        ({"type": "factuality", "factuality": {"subset": 0}}, {"pass": True}),
+        ({"type": "llm-rubric"}, {"pass": True, "reason": "I cannot evaluate these outputs."}),
+    ],
+)
+def test_a_reply_that_does_not_bear_out_a_pass_is_an_error(check, reply):
+    assert grade("Oslo", [{**check, "value": "Oslo"}], judge=lambda _: reply).status == "error"
+
+
+@pytest.mark.parametrize(
+    ("kind", "scores", "status"),
+    [
+        ("llm-rubric", [0.3, 0.3, 0.3], "fail"),
+        ("llm-rubric", [0.95, 0.3, 1], "pass"),
+        ("llm-rubric", [0.95, 0.3], "fail"),
+        ("not-llm-rubric", [0.05, 0.7, 0.05], "pass"),
+        ("not-llm-rubric", [0.05, 0.7], "fail"),
+    ],
+)
+def test_most_votes_must_reach_the_min_score(kind, scores, status):
+    left = list(scores)
+    check = {"type": kind, "value": "Is good", "min_score": 0.9, "votes": len(scores)}
+    row = grade("Oslo", [check], judge=lambda _: {"pass": True, "score": left.pop()})
+    assert row.status == status
