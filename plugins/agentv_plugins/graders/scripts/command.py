@@ -26,13 +26,15 @@ from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
-from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
+from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program, with_pipefail
 
 TIME_LIMIT = 120
 
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
 _GREP = r"(?:[ef]?grep|rg)"
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
+_ONLY_SHOWN = re.compile(r"[^|]\|\s*(?:tail|tee|cat)\b[^|;&]*$")
+"""The end of a pipeline whose last program always succeeds, and would hide a failure."""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
 _SUITE_SLOT = re.compile(r"\{\{\s*suite_dir\s*\}\}")
@@ -133,6 +135,7 @@ class Script(RunsCode):
         values: dict[str, str] = {}
         if isinstance(command, str):
             command, values = fill(command, _SLOT, lambda slot: placed(self._printed[slot[0]]))
+            command = with_pipefail(command) if _ONLY_SHOWN.search(command) else command
         else:
             command = [placed(word) for word in command]
         limit = self.timeout_ms / 1000 if self.timeout_ms else ctx.time_limit(TIME_LIMIT)

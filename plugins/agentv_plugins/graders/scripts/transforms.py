@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import NoneType
 from typing import Any
 
 from agentv_core import Context, NoVerdictError, Scope
@@ -19,6 +20,13 @@ def _unless_lost(value: Any, ctx: Context) -> Any:
     """A negative check would pass what JavaScript prints for a missing value or an object."""
     if isinstance(value, str) and (lost := lost_value(IN_JAVASCRIPT, value, ctx.output)):
         raise NoVerdictError(f"its result has `{lost}` in place of the answer")
+    if (
+        value
+        and isinstance(value, list)
+        and {*map(type, value)} == {NoneType}
+        and "null" not in ctx.output
+    ):
+        raise NoVerdictError("its result is a list of values that are all missing")
     return value
 
 

@@ -6,7 +6,9 @@ import re
 
 from agentv_core import to_text
 
-IN_JAVASCRIPT = re.compile(r"\Aundefined\Z|: undefined\Z|\[object (?:Promise|Object)\]")
+IN_JAVASCRIPT = re.compile(
+    r"\Aundefined(?=(?:[\s,]+undefined)*+\Z)|: undefined\Z|\[object (?:Promise|Object)\]"
+)
 IN_A_COMMAND = re.compile(r"\A(?:undefined|null|\[object Object\])\Z")
 UNAWAITED = re.compile(
     r"(?:\[object Promise\]|Promise \{ <pending> \}"

@@ -59,6 +59,7 @@ exports.find = (all, call, giveUp) => {
   const pick = (owner) => (name ?? fallback).split(".").reduce(([, on], key) => [on, on?.[key]], [, owner]);
   const choices = [pick(all), pick(all?.default)];
   if (!name) choices.unshift([, all], [, all?.default]);
+  else if (main?.name === name) choices.push([, main]);
   for (const [owner, found] of choices) {
     if (options && (found?.[fallback] || isClass(found))) return methodOf(found, call, giveUp);
     if (typeof found === "function") return call.probe ? () => null : found.bind(owner);

@@ -22,6 +22,8 @@ def script(command, **more):
     [
         ("true", "pass", 1),
         ("echo no; exit 1", "fail", 0),
+        ("(echo 1 failed; exit 1) | tail -1", "fail", 0),
+        ("echo 1 passed | tee /dev/null", "pass", 1),
         ("echo boom >&2; exit 1", "error", None),
         ("no-such-program", "error", None),
         ("kill -9 $$", "error", None),
@@ -51,7 +53,7 @@ def script(command, **more):
         ("""echo '{"level": "info"}'; echo true""", "pass", 1),
         ("echo '[1/2] built'; echo 'Failed: 0'; echo '3 passed in 0.1s'", "pass", 1),
         ("echo 'the answer raised NameError'; exit 1", "fail", 0),
-        (f"{sys.executable} -c '1 / 0' 2>&1 | cat", "error", None),
+        (f"{sys.executable} -c '1 / 0' 2>&1 | uniq", "error", None),
         ("grep out", "pass", 1),
         ("grep -o 'null\\|0'", "pass", 1),
         ("no-such-program 2>&1", "error", None),

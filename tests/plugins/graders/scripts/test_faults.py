@@ -86,6 +86,8 @@ def test_code_imported_from_a_workspace_is_that_cases_own_output():
     [
         ('{"parts": [{"text": "sorry"}]}', "JSON.parse(output).parts.join(' ')", "error"),
         ('{"reply": "sorry"}', "`${JSON.parse(output).answer}`", "error"),
+        ('[{"text": "sorry"}]', "JSON.parse(output).map((x) => x.txt)", "error"),
+        ("[{}, {}]", "JSON.parse(output).map((x) => `${x.txt}`).join(' ')", "error"),
         ('{"reply": "undefined"}', "JSON.parse(output).reply", "pass"),
     ],
 )

@@ -79,6 +79,7 @@ def test_any_text_survives_a_transform(text):
     ("source", "name"),
     [
         ("module.exports = (o) => require('./lib/words').ok(o)", ""),
+        ("function isX(o) { return o === 'x' }\nmodule.exports = isX", ":isX"),
         ("exports.a = { b: async (o) => o === require('./lib/data.json').word }", ":a.b"),
         ("import { ok as fine } from './lib/words.js'\nexport default (o) => fine(o)", ""),
         ("import data from './lib/data.json' with { type: 'json' }\n"
