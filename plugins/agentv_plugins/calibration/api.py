@@ -95,7 +95,10 @@ async def acalibrate(
         name: of_judge(name, found, bar)
         for name, found in by_judge(matches.labelled, checked).items()
     }
-    problems, obstacles = matches.problems, list(_obstacles(run, overall, judged, min_kappa))
+    problems, obstacles = (
+        matches.problems,
+        list(_obstacles(run, matches, overall, judged, min_kappa)),
+    )
 
     changes: list[Change] = []
     if earlier:
@@ -161,8 +164,13 @@ def _changes(
 
 
 def _obstacles(
-    run: Run, overall: Agreement, judged: Agreement | None, min_kappa: float | None
+    run: Run,
+    matches: Matches,
+    overall: Agreement,
+    judged: Agreement | None,
+    min_kappa: float | None,
 ) -> Iterator[str]:
+    lost = sum(label.test_id in matches.tests for label, _ in matches.unused)
     if not overall.labelled:
         yield (
             f"No label could be set against a verdict in {shown(run.path)}. If the labels are "
@@ -175,6 +183,11 @@ def _obstacles(
             "The gate is not met, as there is no verdict for "
             f"{counted(overall.no_verdict, 'label')}. "
             "Run those cases again with `agentv eval --retry-errors`."
+        )
+    elif lost > overall.labelled:
+        yield (
+            f"The gate is not met, as {counted(lost, 'label')} for this run's tests could not be "
+            f"used, and only {overall.labelled:,} could. Label the present outputs."
         )
     elif overall.labelled < FEWEST_LABELS:
         yield f"The gate needs {FEWEST_LABELS} labels, and has {overall.labelled}."

@@ -30,9 +30,11 @@ def pytest_configure(config: pytest.Config) -> None:
     root, named = config.rootpath, set[Path]()
     for pattern in config.getini("agentv_suites"):
         found = [root / name for name in glob(pattern, root_dir=root, recursive=True)]
-        if not (found or (not os.path.isabs(pattern) and any(root.rglob(pattern)))):
+        anywhere = () if found or os.path.isabs(pattern) else root.rglob(pattern)
+        if not (any(map(_has_a_suite, found)) or any(anywhere)):
             raise pytest.UsageError(
-                f"agentv_suites: no file under {root} matches '{pattern}'; correct or remove it"
+                f"agentv_suites: no suite under {root} matches '{pattern}'; "
+                "name your files, as in evals/*.yaml, or remove it"
             )
         named.update(found)
     config.stash[_NAMED] = named
@@ -42,6 +44,15 @@ def pytest_configure(config: pytest.Config) -> None:
         config.args += [
             str(path) for path in sorted(named) if not any(map(path.is_relative_to, covered))
         ]
+
+
+def _has_a_suite(path: Path) -> bool:
+    """In a folder, only the files that are named as suites usually are count."""
+    if not path.is_dir():
+        return True
+    from agentv_core import Loader
+
+    return any(Loader.is_usual(each.name) for each in path.rglob("*"))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

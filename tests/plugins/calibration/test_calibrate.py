@@ -339,3 +339,11 @@ def test_a_sheets_labels_stay_with_its_answers_when_a_target_answers_instead(wri
     found = calibrate(evaluate(suite(), target=lambda _: "yes"))
     assert found.overall.labelled == 1
     assert "'b' is not used: it is for a different output" in found.problems[0]
+
+
+def test_a_few_labels_that_still_fit_do_not_open_the_gate():
+    truth = [n % 2 == 0 for n in range(40)]
+    labels = labels_for(truth, output="something else")
+    labels[:12] = labels_for(truth[:12])
+    found = calibrate(run_of(truth), labels, min_kappa=0.6)
+    assert (found.overall.kappa, found.exit_code) == (1, 3)

@@ -117,9 +117,11 @@ def test_the_suites_that_are_named_run_once(write, pattern, paths):
     assert "6 tests collected" in run_pytest("--collect-only")
 
 
-def test_a_pattern_that_matches_nothing_is_an_error(write):
+@pytest.mark.parametrize("pattern", ["evls/*.yaml", "evals"])
+def test_a_pattern_that_matches_no_suite_is_an_error(write, pattern):
+    write("evals/support.yaml", SUITE)
     write("test_it.py", "def test_it(): pass")
-    command = [sys.executable, "-m", "pytest", "-o", "agentv_suites=evls/*.yaml"]
+    command = [sys.executable, "-m", "pytest", "-o", f"agentv_suites={pattern}"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == pytest.ExitCode.USAGE_ERROR
-    assert "matches 'evls/*.yaml'" in done.stderr
+    assert f"matches '{pattern}'" in done.stderr
