@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ CHECKS = ("assertions", "expectations", "expected_behavior")
 _PROMPTS = ("prompt", "query", "task", "question")
 _ABOUT_A_CHECK = ("id", "name", "text", "description", "type", "passed", "evidence")
 """Any other key of an assertion, such as `value` or `pattern`, is part of what the judge checks."""
+_DENIES = re.compile(r"(?i)(?<![a-z])(?:not?|never|without|avoids?|absent|excludes?)(?![a-z])|n't")
 
 _EVAL = Keys(
     "an eval",
@@ -115,6 +117,8 @@ def sentence_of(assertion: Any) -> str | None:
     if isinstance(assertion, dict):
         text = assertion.get("text") or assertion.get("description") or assertion.get("name")
         details = {key: value for key, value in assertion.items() if key not in _ABOUT_A_CHECK}
+        if _DENIES.search(kind := str(assertion.get("type"))) and not _DENIES.search(str(text)):
+            details = {"type": kind, **details}  # or the judge would be asked the opposite
         if details and isinstance(text, str):
             text = f"{text} {to_text(details)}"
     return text if isinstance(text, str) and text.strip() else None

@@ -97,3 +97,10 @@ def test_the_folder_of_the_answers_is_no_input(write):
     path = write("s/evals/evals.json", json.dumps([{"prompt": "Go", "files": ["evals"]}]))
     with pytest.raises(SuiteError, match="holds the suite itself"):
         evaluate(path, target="echo")
+
+
+def test_a_type_that_denies_reaches_the_judge(write):
+    checks = [{"type": "not_contains", "text": text} for text in ("eval(", "Does not call eval")]
+    data = {"skill_name": "s", "evals": [{"prompt": "Write it", "assertions": checks}]}
+    [test] = convert(write("evals.json", json.dumps(data)), warn=quiet)["tests"]
+    assert test["assertions"] == ['eval( {"type":"not_contains"}', "Does not call eval"]
