@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from agentv_core import Case, Checks, CriterionResult, Grader, Scope, SubScore, SuiteError
 from agentv_plugins.toolkit.data.spelling import Spelled
-from agentv_plugins.toolkit.data.values import Printed, printed
+from agentv_plugins.toolkit.data.values import Printed, printed, strings_in
 
 
 def as_written(value: object) -> object:
@@ -30,7 +30,7 @@ def _listed(value: object) -> object:
 Texts = Annotated[list[str], BeforeValidator(_listed, list[str] | str)]
 """One text, or a list of them."""
 
-_PLACEHOLDER = re.compile(r"\{\{(?:(?!\}\}).)*\}\}")
+_PLACEHOLDER = re.compile(r"\{\{ *(\w+)")
 
 
 class DataGrader(Grader):
@@ -42,23 +42,26 @@ class DataGrader(Grader):
             return [scope.render(item) if isinstance(item, str) else item for item in value]
         return value if isinstance(value, dict) else scope.render(value)
 
+    def require_runnable(self, scope: Scope) -> None:
+        """A check that rules a value out would always pass with a placeholder left in it."""
+        if isinstance(value := self.__dict__.get("value"), dict) and scope.variables:
+            names = (name for text in strings_in(value) for name in _PLACEHOLDER.findall(text))
+            if name := next(filter(scope.variables.__contains__, names), None):
+                problem = (
+                    f"`{{{{ {name} }}}}` is not filled in inside an object; "
+                    "to compare fields with vars, use `field-accuracy`"
+                )
+                if self.negate:
+                    raise SuiteError(problem, "value")
+                scope.warn(problem)
+
 
 class MatchingGrader(Grader):
     """A check that compares data. In it, `amount: "{{ n }}"` also matches the number."""
 
     @classmethod
     def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
-        filled = super().render_field(name, value, scope)
-        return _marked(value, filled) if isinstance(value, (dict, list)) else filled
-
-
-def _marked(written: Any, filled: Any) -> Any:
-    if isinstance(written, dict):
-        return {key: _marked(item, filled[key]) for key, item in written.items()}
-    if isinstance(written, list):
-        return [*map(_marked, written, filled)]
-    is_lone = isinstance(written, str) and _PLACEHOLDER.fullmatch(written) and filled != written
-    return Printed(filled) if is_lone else filled
+        return Printed.within(value, super().render_field(name, value, scope))
 
 
 class SkillGrader(Grader):

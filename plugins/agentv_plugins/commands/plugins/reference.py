@@ -27,7 +27,8 @@ assert:
 Every check gives a verdict and a score from 0 to 1. Write `not-` before any type to reverse the
 verdict and subtract the score from 1. Text in a field is a template, so it can use the test's vars.
 In `field-accuracy` and in a tool's expected arguments, a value that is only a placeholder, such as
-`"{{ n }}"`, also matches the number, boolean or other data that prints so.
+`"{{ n }}"`, also matches the number, boolean or other data that prints so. A `transform` is not a
+template. In a Promptfoo suite, neither is `config`, a schema or an object given to `equals`.
 You may write `_` for `-` in a type, and camelCase for snake_case in a field's name.
 
 `agentv plugins reference` prints this page, with the checks of any plugins that you have installed.

@@ -14,6 +14,7 @@ from agentv_core import (
     CriterionResult,
     Grader,
     NoVerdictError,
+    Response,
     SubScore,
     ToolCall,
     Usage,
@@ -131,14 +132,24 @@ class Cost(Grader):
         return f"Cost under ${Decimal(to_text(self._limit)):f}"  # never as 1e-05
 
 
+def _meaning(finish_reason: str) -> str:
+    """The same for `length` and `max_tokens`, and for other words that vendors use alike."""
+    ending = Response(finish_reason=finish_reason).ending
+    word = finish_reason.lower().replace("end_turn", "stop")
+    return f"({ending})" if ending in ("limit", "calls", "filter") else word
+
+
 class FinishReason(Grader):
-    """The model stopped for this reason, such as `stop`, `length` or `tool_calls`."""
+    """The model stopped for this reason, such as `stop`, `length` or `tool_calls`.
+
+    Another vendor's word for it counts too, such as `max_tokens` for `length`.
+    """
 
     value: str = Field(min_length=1, description="The reason, in any letter case.")
 
     def compute_score(self, ctx: Context) -> SubScore:
         reason = _reported(ctx.response.finish_reason or None, "why it stopped")
-        return verdict(reason.lower() == self.value.lower(), f"it was '{reason}'")
+        return verdict(_meaning(reason) == _meaning(self.value), f"it was '{reason}'")
 
     def describe(self) -> str:
         return f"Finish reason is '{self.value}'"

@@ -21,7 +21,7 @@ from agentv_plugins.graders.agents.calls import (
 from agentv_plugins.toolkit.check_options import Bounds, Options
 from agentv_plugins.toolkit.checks import Texts, bounds, verdict
 from agentv_plugins.toolkit.data.tool_calls import calls_of, parsed_arguments, tool_calls_in
-from agentv_plugins.toolkit.data.values import same_json
+from agentv_plugins.toolkit.data.values import Printed, same_json
 
 
 class ToolUsed(Used):
@@ -119,7 +119,8 @@ class Arguments(Step):
 
     @property
     def expected(self) -> Any:
-        return self.arguments if self.args is None else self.args
+        given = self.arguments if self.args is None else self.args
+        return parsed_arguments(given) if isinstance(given, Printed) else given
 
     def _is_ignored(self, key: str) -> bool:
         return any(key == g or ({"*", "?"} & set(g) and fits(key, g)) for g in self.ignore)

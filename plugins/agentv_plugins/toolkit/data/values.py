@@ -92,6 +92,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
 
 ABSENT: Any = object()
 """Stands for a value that is missing, where `None` would mean JSON's null."""
+_LONE = re.compile(r"\{\{(?:(?!\}\}).)*\}\}")
 _STEP = re.compile(r"[^.\[\]]+")
 
 
@@ -111,6 +112,19 @@ def at_path(data: Any, path: str) -> Any:
 
 class Printed(str):
     """What a lone placeholder gave. It stands for that text, and for data that prints so."""
+
+    @classmethod
+    def within(cls, written: Any, filled: Any) -> Any:
+        """Data that was `filled` in, with one of these for each lone placeholder inside it."""
+
+        def marked(before: Any, after: Any) -> Any:
+            is_filled = isinstance(before, str) and isinstance(after, str) and after != before
+            is_lone = is_filled and _LONE.fullmatch(before)
+            return cls(after) if is_lone else cls.within(before, after)
+
+        if isinstance(written, dict):
+            return {key: marked(item, filled[key]) for key, item in written.items()}
+        return [*map(marked, written, filled)] if isinstance(written, list) else filled
 
     def stands_for(self, value: object) -> bool:
         """Whether the value is this text, or such data."""

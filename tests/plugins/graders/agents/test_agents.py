@@ -321,3 +321,35 @@ def test_a_lone_placeholder_matches_the_data_that_prints_so(var, given, matches)
         assert grade(reply, [check], vars={"n": var}).passed == matches
         assert grade(reply, [{**check, "negate": True}], vars={"n": var}).passed != matches
     assert not grade(reply, [{"type": "field-accuracy", "value": {"n": "500"}}]) or given == "500"
+
+
+@pytest.mark.parametrize("dialect", ["agentv", "promptfoo"])
+def test_a_placeholder_for_all_the_arguments_or_in_the_expected_output(write, dialect):
+    reply = Response(output={"n": 5}, tool_calls=[ToolCall(tool="pay", input={"n": 5, "to": "a"})])
+    test = {
+        "vars": {"n": 5, "args": {"n": 5}},
+        "expected_output": {"n": "{{ n }}"},
+        "assert": [
+            {"type": "field-accuracy", "fields": ["n"]},
+            {"type": "trajectory:tool-args-match", "value": {"name": "pay", "args": "{{ args }}"}},
+        ],
+    }
+    own = {"prompts": ["Pay"], "tests": [test]}
+    suite = own if dialect == "promptfoo" else {"tests": [{**test, "input": "Pay"}]}
+    [row] = evaluate(write("suite.yaml", json.dumps(suite)), target=lambda _: reply)
+    assert [node.passed for node in row.subscores] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("reason", "wanted", "same"),
+    [
+        ("max_tokens", "length", True),
+        ("length", "MAX_TOKENS", True),
+        ("end_turn", "stop", True),
+        ("stop", "stop_sequence", False),
+        ("length", "stop", False),
+    ],
+)
+def test_vendors_words_for_a_finish_reason_are_alike(reason, wanted, same):
+    reply = Response(output="It is", finish_reason=reason)
+    assert grade(reply, [{"type": "finish-reason", "value": wanted}]).passed == same

@@ -183,3 +183,9 @@ def test_broken_sql_and_prose_are_not_sql(text, caplog):
 def test_sql_allow_lists(sql, outcome):
     rules = {"allowedTables": ["select::null::staff"], "allowedColumns": ["select::staff::id"]}
     assert status(sql, "is-sql", rules) == outcome
+
+
+def test_a_placeholder_in_an_object_cannot_make_a_negated_check_pass():
+    check = {"type": "not-equals", "value": {"city": "{{ city }}"}}
+    with pytest.raises(SuiteError, match="is not filled in inside an object"):
+        grade('{"city": "Oslo"}', [check], vars={"city": "Oslo"})

@@ -24,6 +24,7 @@ from agentv_plugins.loaders.suites.tests.locations import WrittenList, WrittenTe
 from agentv_plugins.loaders.suites.tests.rendering import Questions
 from agentv_plugins.loaders.suites.tests.undefined_names import Usage
 from agentv_plugins.loaders.suites.vocabulary import SCORING, number
+from agentv_plugins.toolkit.data.values import Printed
 
 if TYPE_CHECKING:
     from agentv_plugins.loaders.suites.tests.following import Following
@@ -210,7 +211,7 @@ class Builder:
         origin = layers.holder(key).origin
         self._whole.variables = self._names(layers, variables, origin)
         with origin.blamed(key):
-            return self._whole.render(written)
+            return Printed.within(written, self._whole.render(written))
 
     def _test(self, layers: Layers, variables: dict[str, Any]) -> Test:
         document, get = self.document, layers.get
