@@ -131,6 +131,8 @@ class Http(Target):
             raise SuiteError("must be a mapping of names to values")
         if value is None or value == "":
             return
+        if key == "validate_status" and not re.search("[a-z]", str(value)):
+            raise SuiteError("would accept every status; write a test, such as `status === 200`")
         if key in _CODE:
             self._code[key] = Code(str(value), key, _CODE[key], self)
         elif key in _TEMPLATES:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agentv_core import Scope, SuiteError, grade
+from agentv_core import Scope, SuiteError, evaluate, grade
 from support.scripts import rows, service
 
 JSON = ("content-type", "application/json")
@@ -219,3 +219,11 @@ def chunk(finish=None):
 )
 def test_how_a_reply_ended(answer, output, status):
     assert ask(answer, transformResponse=repr(output)).status == status
+
+
+@pytest.mark.parametrize("written", [200, [200, 201], "200-299"])
+def test_a_status_that_is_no_test_is_refused(written):
+    provider = {"id": "http://127.0.0.1:1/", "config": {"body": "x", "validateStatus": written}}
+    suite = {"prompts": ["hi"], "providers": [provider], "tests": [{}]}
+    with pytest.raises(SuiteError, match="would accept every status"):
+        evaluate(suite)
