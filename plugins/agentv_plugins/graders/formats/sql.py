@@ -174,6 +174,8 @@ def _nodes(statements: Sequence[Any]) -> Iterator[tuple[Any, str]]:
             verb = "select"
         elif isinstance(node, _STATEMENTS):
             verb = _verb(node)
+        elif isinstance(node, exp.Into):
+            verb = "create"
         yield node, verb
         pending += [(child, verb) for child in node.iter_expressions(reverse=True)]
 
@@ -181,8 +183,8 @@ def _nodes(statements: Sequence[Any]) -> Iterator[tuple[Any, str]]:
 def tables(statements: Sequence[Any]) -> Iterator[str]:
     """Each use of a table, as `verb::db::table`."""
     for node, verb in _nodes(statements):
-        if isinstance(node, exp.Table) and node.name:
-            yield f"{verb}::{node.db or 'null'}::{node.name}"
+        if isinstance(node, exp.Table) and (node.name or node.db):  # or else a whole schema
+            yield f"{verb}::{node.db or 'null'}::{node.name or '(.*)'}"
         elif isinstance(node, exp.Command):  # it may touch anything
             yield f"{node.name.lower()}::null::(.*)"
 
@@ -200,6 +202,8 @@ def columns(statements: Sequence[Any]) -> Iterator[str]:
                 yield f"{verb if assigned else 'select'}::{owner}::{name}"
             elif isinstance(node, exp.Star) and isinstance(node.parent, exp.Select):
                 yield "select::null::(.*)"
+            elif isinstance(node, exp.Table) and verb in ("drop", "truncate"):
+                yield f"{verb}::{node.name or 'null'}::(.*)"
             elif isinstance(node, (exp.Insert, exp.Delete)):
                 listed = node.this.expressions if isinstance(node.this, exp.Schema) else []
                 table = node.this.this if listed else node.this

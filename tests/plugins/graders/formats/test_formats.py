@@ -189,3 +189,17 @@ def test_a_placeholder_in_an_object_cannot_make_a_negated_check_pass():
     check = {"type": "not-equals", "value": {"city": "{{ city }}"}}
     with pytest.raises(SuiteError, match="is not filled in inside an object"):
         grade('{"city": "Oslo"}', [check], vars={"city": "Oslo"})
+
+
+@pytest.mark.parametrize(
+    ("sql", "rules"),
+    [
+        ("SELECT * INTO kept FROM users", {"allowedTables": ["select::(.*)::(.*)"]}),
+        ("DROP SCHEMA public CASCADE", {"allowedTables": ["select::null::users"]}),
+        ("DROP TABLE users", {"allowedColumns": ["select::users::name"]}),
+    ],
+)
+def test_no_write_gets_past_rules_that_allow_only_reading(sql, rules):
+    row = grade(sql, [{"type": "is-sql", "value": {"databaseType": "PostgreSQL", **rules}}])
+    assert row.status == "fail"
+    assert "is not allowed" in row.subscores[0].reason
