@@ -20,7 +20,12 @@ from agentv_plugins.graders.agents.calls import (
 )
 from agentv_plugins.toolkit.check_options import Bounds, Options
 from agentv_plugins.toolkit.checks import Texts, bounds, verdict
-from agentv_plugins.toolkit.data.tool_calls import calls_of, parsed_arguments, tool_calls_in
+from agentv_plugins.toolkit.data.tool_calls import (
+    calls_of,
+    made_no_call,
+    parsed_arguments,
+    tool_calls_in,
+)
 from agentv_plugins.toolkit.data.values import Printed, same_json
 
 
@@ -235,7 +240,8 @@ class ToolCallF1(OnCalls):
     )
 
     def _called(self, ctx: Context) -> set[str]:
-        calls = ctx.tool_calls or tool_calls_in(ctx.value, bare_names=True) or calls_of(ctx)
+        named = "" if made_no_call(ctx) else ctx.value
+        calls = ctx.tool_calls or tool_calls_in(named, bare_names=True) or calls_of(ctx)
         return {call.tool for call in calls}
 
     def _is_reported(self, ctx: Context) -> bool:

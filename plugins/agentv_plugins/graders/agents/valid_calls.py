@@ -46,8 +46,10 @@ class ValidToolCalls(Grader):
         if not (calls := calls_of(ctx) or tool_calls_in([ctx.value])):
             return unless("it called no tool")
         for call in calls:
-            if call.tool not in schemas and target.cacheable and call.status:
-                continue  # the vendor ran one of its own
+            if call.tool not in schemas and target.cacheable and call.status:  # the vendor's own
+                if call.status != "completed":
+                    return unless(f"{call.tool}: its status is '{call.status}'")
+                continue
             if call.tool not in schemas:
                 return unless(f"there is no tool '{call.tool}'")
             if not isinstance(arguments := {} if call.input is None else call.input, dict):

@@ -189,8 +189,18 @@ def _said(body: dict[str, Any], parsed: Any) -> tuple[Response, str]:
 def _run_by_the_vendor(body: dict[str, Any]) -> list[ToolCall]:
     """Such as a web search or a call to an MCP server, which litellm leaves out."""
     items = dig(body, "output", "content")
-    own = [i for i in items if dig(i, "type") not in _FOR_THE_CALLER] if type(items) is list else ()
-    return [call.model_copy(update={"status": "completed"}) for call in reported_calls(own) or ()]
+    return [
+        call.model_copy(update={"status": _status(item)})
+        for item in (items if isinstance(items, list) else ())
+        if dig(item, "type") not in _FOR_THE_CALLER
+        for call in reported_calls([item]) or ()
+    ]
+
+
+def _status(item: dict[str, Any]) -> str:
+    if item.get("error") or item.get("status") == "failed":
+        return "error"
+    return "pending" if item.get("type") == "mcp_approval_request" else "completed"
 
 
 def _tool_call(call_id: str | None, function: dict[str, Any]) -> ToolCall:

@@ -182,7 +182,7 @@ def calls_of(ctx: Context) -> list[ToolCall]:
         return [call for turn in ctx.turns for call in calls_of(turn)]
     messages = [each.model_dump(exclude_none=True) for each in ctx.response.messages or ()]
     calls = ctx.tool_calls or tool_calls_in(messages)
-    if not calls and (calls := tool_calls_in(ctx.value)) and _made_no_call(ctx):
+    if not calls and (calls := tool_calls_in(ctx.value)) and made_no_call(ctx):
         raise NoVerdictError(
             f"the model wrote a call to {calls[0].tool} as text, and its server reported none; "
             "check that the server parses this model's tool calls"
@@ -192,10 +192,11 @@ def calls_of(ctx: Context) -> list[ToolCall]:
     return calls
 
 
-def _made_no_call(ctx: Context) -> bool:
+def made_no_call(ctx: Context) -> bool:
     """Whether a model that was given tools is known to have answered with text alone."""
     has_tools = ctx.target.cacheable and any(map(ctx.target.config.get, ("tools", "functions")))
-    return has_tools and ctx.response.tool_calls == [] and ctx.output == ctx.response.output
+    is_as_said = (ctx.with_thinking or ctx.output) == ctx.response.output
+    return has_tools and ctx.response.tool_calls == [] and is_as_said
 
 
 def reports_calls(ctx: Context) -> bool:

@@ -196,10 +196,11 @@ def test_a_tool_that_the_vendor_ran_is_a_call(server, name, body, tools):
     assert (row.output, [call.tool for call in row.tool_calls]) == ("done", tools)
 
 
+@pytest.mark.parametrize("kind", ["trajectory:tool-used", "tool-call-f1"])
 @pytest.mark.parametrize(("given", "status"), [(True, "error"), (False, "pass")])
-def test_a_call_in_the_text_of_a_model_with_tools_is_none(server, given, status):
-    server.default = chat(content='{"name": "refund", "arguments": {"order": 17}}')
+def test_a_call_in_the_text_of_a_model_with_tools_is_none(server, given, status, kind):
+    server.default = chat(content='<think>Hm.</think>{"name": "refund", "arguments": {"n": 1}}')
     tools = [{"type": "function", "function": {"name": "refund", "parameters": {}}}]
     provider = priced(server, "openai:chat:m", **({"tools": tools} if given else {}))
-    used = Scope().grader({"type": "trajectory:tool-used", "value": "refund"})
+    used = Scope().grader({"type": kind, "value": "refund"})
     assert ask(provider, checks=[used]).status == status
