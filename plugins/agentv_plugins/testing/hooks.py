@@ -28,17 +28,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     """A gate must not be green because its suites were never found."""
     root, named = config.rootpath, set[Path]()
+    is_narrowed = config.args_source == pytest.Config.ArgsSource.TESTPATHS
+    searched = [root / name for name in config.args] if is_narrowed else [root]
     for pattern in config.getini("agentv_suites"):
         found = [root / name for name in glob(pattern, root_dir=root, recursive=True)]
-        anywhere = () if found or os.path.isabs(pattern) else root.rglob(pattern)
+        folders = () if found or os.path.isabs(pattern) else searched
+        anywhere = (path for folder in folders for path in folder.rglob(pattern))
         if not (any(map(_has_a_suite, found)) or any(anywhere)):
             raise pytest.UsageError(
-                f"agentv_suites: no suite under {root} matches '{pattern}'; "
+                f"agentv_suites: no suite that pytest would find matches '{pattern}'; "
                 "name your files, as in evals/*.yaml, or remove it"
             )
         named.update(found)
     config.stash[_NAMED] = named
-    if config.args_source == pytest.Config.ArgsSource.TESTPATHS:  # which would hide the others
+    if is_narrowed:  # `testpaths` would hide the others
         given = [*config.args, *(config.getoption("ignore") or ())]
         covered = [Path(name).absolute() for name in given]
         config.args += [
@@ -53,6 +56,13 @@ def _has_a_suite(path: Path) -> bool:
     from agentv_core import Loader
 
     return any(Loader.is_usual(each.name) for each in path.rglob("*"))
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """pytest passes over a folder such as `.github`, unless it is told otherwise."""
+    is_hidden = collection_path.name.startswith(".")
+    named = config.stash[_NAMED] if is_hidden else ()
+    return False if any(path.is_relative_to(collection_path) for path in named) else None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
