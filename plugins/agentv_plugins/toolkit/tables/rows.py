@@ -24,6 +24,7 @@ from agentv_plugins.toolkit.tables.workbooks.sheets import Doubtful, Sheet, addr
 
 DELIMITED = (".csv", ".tsv")
 """The endings of files whose cells are separated by a character."""
+_OPENS_A_CHECK = re.compile(r"(?:not-)?([a-z][a-z-]*)(?::|\([\d.]+\))")
 _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|expected[ _-]?\w+")
 
 Named = Iterator[tuple[int, dict[str, str]]]
@@ -158,9 +159,10 @@ class _Table:
     def _refuse_shifted(self, line: int, cells: list[str]) -> None:
         """A row that lacks a cell in its middle has its check in the column of a var."""
         name, *lacking = self.names[len(cells) - 1 :]
-        kind, colon, _ = cells[-1].strip().removeprefix("not-").partition(":")
+        kind = _OPENS_A_CHECK.match(cells[-1].strip())
+        is_check = kind and (kind[1] in ("grade", "fn", "eval") or registry.has("graders", kind[1]))
         lacks_checks = any(each.lower().startswith("__expected") for each in lacking)
-        if colon and lacks_checks and name[:2] != "__" and registry.has("graders", kind):
+        if is_check and lacks_checks and name[:2] != "__":
             raise PlacedError(
                 f"{self.place}:{line}: the row is short, which puts '{cells[-1][:40]}' under "
                 f"'{name}'; add a separator for each empty cell"

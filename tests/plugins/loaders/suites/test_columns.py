@@ -304,8 +304,11 @@ def test_correcting_a_reference_answer_is_a_change_in_the_grading(write):
 
 def test_a_logged_failure_is_no_answer(write):
     failure = {"error": {"message": "Rate limit reached"}}
-    said = [failure, json.dumps(failure), "#N/A", "An error is #N/A", {"error": None, "a": "hi"}]
+    cut = {"finish_reason": "content_filter", "message": {"role": "assistant", "content": "To"}}
+    said = [failure, json.dumps([failure]), "#N/A", {"choices": [cut]}]
+    said += [{"object": "chat.completion", "choices": []}, {"promptFeedback": {"blockReason": "X"}}]
+    said += ["An error is #N/A", {"error": None, "a": "hi"}]
     write("log.jsonl", lines(*({"n": n, "reply": each} for n, each in enumerate(said))))
     run = evaluate(write("EVAL.yaml", suite("log.jsonl", {"id": "n", "output": "reply"}, HARMLESS)))
     statuses = [row.status for row in sorted(run, key=lambda row: row.test_id)]
-    assert statuses == ["error", "error", "error", "pass", "pass"]
+    assert statuses == ["error"] * 6 + ["pass"] * 2

@@ -29,6 +29,7 @@ def test_quotes_in_a_tsv(write, asked, rows, questions):
         ("t.tsv", 'q\tr\n"two\nlines"\tx\n"open\tx\n', "t.tsv:4: not valid CSV"),
         ("t.csv", "ask,r\na,b\nq,c\nd,e\n", "t.csv:1: is this the header, or is line 3?"),
         ("t.csv", "q,r,__expected\na,contains: a\n", "t.csv:2: the row is short"),
+        ("t.csv", "q,r,__expected\na,latency(5)\n", "t.csv:2: the row is short"),
     ],
 )
 def test_no_row_vanishes(write, mistake, name, text, said):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
@@ -18,7 +19,7 @@ _PARTS = ("thinking", "redacted_thinking", "reasoning", "tool_use")
 _BODIES = ("content", "parts", "value")
 _ITEMS = ("reasoning", "function_call", "function_call_output", "web_search_call")
 """What stands between the messages in OpenAI's Responses API."""
-_SHEET_ERRORS = ("#N/A", "#ERROR!", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!")
+_SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:ERROR|VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC)!)")
 
 
 def logged_reply(row: Mapping[str, Any], path: str) -> Any:
@@ -31,10 +32,23 @@ def logged_reply(row: Mapping[str, Any], path: str) -> Any:
         return _last_answer([message], path)
     if is_blank(value):
         return _nothing(path, "is empty")
-    if is_only_error(data := opened(value)) or (type(value) is str and value in _SHEET_ERRORS):
-        return _nothing(path, f"holds an error, {clip(to_text(value), 100)},")
-    messages = _messages(data)
+    messages = _messages(data := opened(value))
+    if _is_failure(data, has_messages=bool(messages)):
+        return _nothing(path, f"holds a failure, {clip(to_text(value), 100)},")
     return _last_answer(messages, path) if messages else value
+
+
+def _is_failure(data: Any, *, has_messages: bool) -> bool:
+    match data:
+        case str():
+            return bool(_SHEET_ERROR.fullmatch(data))
+        case {"choices": [{"finish_reason": str(reason)}, *_]}:
+            return Response(finish_reason=reason).ending in ("broken", "filter")
+        case {"object": "response" | "chat.completion"} | {"promptFeedback": {"blockReason": _}}:
+            return not has_messages or data.get("status") == "failed"
+        case [only]:
+            return is_only_error(only)
+    return is_only_error(data)
 
 
 def _role(message: Any) -> str | None:
