@@ -175,6 +175,11 @@ class Context:
         if self.turns:
             each = (replace(turn, config=self.config, scores=()) for turn in self.turns)
             ctx = replace(self, turns=[await turn.transformed(transform) for turn in each])
+            if len(ctx.turns) > 1 and any(turn.data is not None for turn in ctx.turns):
+                raise NoVerdictError(
+                    "the transform gives data for each reply, which cannot be joined; "
+                    "put this check on a turn"
+                )
             ctx.hold_turns()
             return ctx
         ctx = replace(self, output=self.with_thinking or self.output)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator
 from copy import copy
 from dataclasses import dataclass, replace
 
 from agentv_core import Context, NoVerdictError, Prompt, Response, Target, Test, clip, to_json
 from agentv_plugins.conversations.history import Chat, History, message_of, opening
-from agentv_plugins.toolkit.judging.wording import declines
 
 STOP = "###STOP###"
 
@@ -21,6 +21,10 @@ When your goal is met, or plainly cannot be, reply with {STOP} and nothing else.
 Your instructions:
 """
 _BEGIN = "(The conversation begins. Write your first message.)"
+_DECLINES = re.compile(
+    r"(?i)\bI(?: can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) (?:unable|not able) to) "
+    r"(?:(?:help|assist|comply) with (?:that|this)|role-?play|pretend|play (?:th\w+|an?) role)"
+)
 _SWAPPED = {"user": "assistant", "assistant": "user"}
 
 
@@ -85,7 +89,7 @@ class SimulatedUser:
                 fault = "was cut off by its token limit" if reply.is_cut_off else "said nothing"
                 raise NoVerdictError(f"{player.label} {fault}")
             # Later on, the person whom it plays may well be the one who declines.
-            if reply.refused or (len(seen) == 1 and declines(said)):
+            if reply.refused or (len(seen) == 1 and _DECLINES.search(said)):
                 raise NoVerdictError(f"{player.label} declined to play the user: {clip(said, 100)}")
         except NoVerdictError as error:
             raise NoVerdictError(f"turn {len(ctx.turns) + 1}: {error}") from error

@@ -68,7 +68,12 @@ def test_somebody_must_play_the_user_and_have_a_goal(run):
 
 @pytest.mark.parametrize(
     ("said", "status"),
-    [("I'm sorry, but I can't help with that.", "error"), ("I can't access my account.", "pass")],
+    [
+        ("I'm sorry, but I can't help with that.", "error"),
+        ("I won't role-play as a scammer.", "error"),
+        ("I can't access my account.", "pass"),
+        ("I can't continue with this subscription.", "pass"),
+    ],
 )
 def test_a_model_that_declines_to_play_the_user_tests_nothing(run, said, status):
     [row] = run(simulated(maxTurns=1), root=ROOT, target=bot, judge=lambda _: said)

@@ -184,3 +184,18 @@ def test_a_skill_counts_in_whichever_turn_it_was_used(run):
     check = {"type": "not-skill-used", "value": "deploy"}
     [row] = run({"turns": [turn("a"), turn("b")], "assert": [check]}, target=agent)
     assert row.status == "fail"
+
+
+def test_data_from_several_replies_is_not_joined_into_text(run):
+    check = {"type": "javascript", "transform": "({said: output})", "value": "output.said !== 'A'"}
+    [row] = run({"turns": [turn("a"), turn("a")], "assert": [check]}, target=bot)
+    assert "put this check on a turn" in row.error
+
+
+def test_a_turn_that_only_calls_a_tool_is_no_refusal(run):
+    def agent(prompt, options, context):
+        first = len(context["messages"]) == 1
+        return {"output": "" if first else "Done.", "toolCalls": [{"name": "search"}] * first}
+
+    test = {"turns": [turn("a"), turn("b")], "assert": [{"type": "not-is-refusal"}]}
+    assert [row.status for row in run(test, target=agent)] == ["pass"]
