@@ -20,7 +20,7 @@ MASK = "[redacted]"
 
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:api|access|account|secret|private|auth|subscription)_?(?:key|token)(?:_id)?"
-    r"|secret|(?<!stop_)(?<!eos_)(?<!bos_)(?<!pad_)token|password|passwd|passphrase|credentials?"
+    r"|api_?keys|secret|(?<!stop_)(?<!eos_)(?<!bos_)(?<!pad_)token|password|passwd|passphrase|credentials?"
     r"|authorization|bearer|cookie)(?:_\d+)?$"
 )
 _SECRET_VARIABLE = re.compile(
@@ -145,6 +145,8 @@ def remember_keys_in(data: Mapping[str, Any], depth: int = 8) -> None:
             for item in [value] if isinstance(value, dict) else value:
                 if isinstance(item, dict):
                     remember_keys_in(item, depth - 1)
+                elif isinstance(item, str) and _is_secret(name):
+                    remember_keys_in({name: item})
 
 
 def conceal(settings: Any) -> Any:

@@ -102,7 +102,8 @@ def test_a_key_inside_a_var_is_not_stored(agentv, write):
         providers: [echo]
         tests:
           - input: hi
-            vars: {user: {accounts: [{api_key: MadeUp8812xq77ab31cd}]}}
+            vars:
+              user: {accounts: [{api_key: MadeUp8812xq77ab31cd}], api_keys: [MadeUp8812zz77ab31ef]}
             assert: [{type: contains, value: hi}]
     """)  # fmt: skip
     assert agentv("eval", "--run-dir", "run").returncode == 0
