@@ -33,8 +33,8 @@ TIME_LIMIT = 120
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
 _GREP = r"(?:[ef]?grep|rg)"
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
-_ONLY_SHOWN = re.compile(r"[^|]\|\s*(?:tail|tee|cat)\b[^|;&]*$")
-"""The end of a pipeline whose last program always succeeds, and would hide a failure."""
+_ONLY_SHOWN = re.compile(r"[^|]\|\s*(?:tail|tee|cat)\b")
+"""A pipe into a program that always succeeds, and so would hide a failure."""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
 _SUITE_SLOT = re.compile(r"\{\{\s*suite_dir\s*\}\}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentv_core import Context, NoVerdictError, Scope
 from agentv_plugins.graders.scripts.calling import run_file, run_javascript
-from agentv_plugins.toolkit.data.lost_values import IN_JAVASCRIPT, lost_value
+from agentv_plugins.toolkit.data.lost_values import IN_A_TRANSFORM, lost_value
 from agentv_plugins.toolkit.files.references import Reference, is_reference
 from agentv_plugins.toolkit.scripting.javascript import Snippet, snippet
 from agentv_plugins.toolkit.scripting.script_context import transform_context
@@ -18,7 +18,9 @@ from agentv_plugins.toolkit.scripting.user_code import check_file, code_digest
 
 def _unless_lost(value: Any, ctx: Context) -> Any:
     """A negative check would pass what JavaScript prints for a missing value or an object."""
-    if isinstance(value, str) and (lost := lost_value(IN_JAVASCRIPT, value, ctx.output)):
+    if isinstance(value, str) and (
+        lost := lost_value(IN_A_TRANSFORM, value, (ctx.output, ctx.vars))
+    ):
         raise NoVerdictError(f"its result has `{lost}` in place of the answer")
     if (
         value

@@ -6,10 +6,11 @@ import re
 
 from agentv_core import to_text
 
-IN_JAVASCRIPT = re.compile(
-    r"\Aundefined(?=(?:[\s,]+undefined)*+\Z)|: undefined\Z|\[object (?:Promise|Object)\]"
+IN_JAVASCRIPT = re.compile(r"\Aundefined\Z|: undefined\Z|\[object (?:Promise|Object)\]")
+IN_A_TRANSFORM = re.compile(r"undefined|\[object (?:Promise|Object)\]")
+IN_A_COMMAND = re.compile(
+    r"\A(?:undefined|null|\[object Object\])\Z|\ATraceback \(most recent call last\)"
 )
-IN_A_COMMAND = re.compile(r"\A(?:undefined|null|\[object Object\])\Z")
 UNAWAITED = re.compile(
     r"(?:\[object Promise\]|Promise \{ <pending> \}"
     r"|<(?:coroutine|(?:async_)?generator) object \S+ at 0x[0-9a-fA-F]+>)\Z"
@@ -20,4 +21,4 @@ def lost_value(signs: re.Pattern[str], text: str, given: object) -> str | None:
     """The sign that the text has, unless the code was `given` that very sign to work on."""
     found = signs.search(text.strip())
     value = found and found[0].removeprefix(": ")
-    return value if value and value not in to_text(given) else None
+    return value if value and value.lower() not in to_text(given).lower() else None

@@ -115,8 +115,10 @@ class _Search:
         code = [b for a, b in pairwise(words) if a in ("-m", "-c", "-e")]
         self._add(self._mentioned(" ".join(code), self.roots, _SOURCES))
         if "pytest" in words:
-            named = (folder / word for word in words[1:] for folder in self.folders[:1] if word)
-            self._add(file for path in named if os.path.isdir(path) for file in _tests_in(path))
+            here, given = self.folders[0], words[words.index("pytest") + 1 :]
+            named = (here / word.partition("::")[0] for word in filter(None, given))
+            for path in [*filter(os.path.exists, named)] or [here]:
+                self._add(_tests_in(path))
         while self.pending:
             self._follow(self.pending.pop(0))
         return self.found

@@ -23,6 +23,7 @@ def script(command, **more):
         ("true", "pass", 1),
         ("echo no; exit 1", "fail", 0),
         ("(echo 1 failed; exit 1) | tail -1", "fail", 0),
+        ("(echo 1 failed; exit 1) | tee /dev/null 2>&1 && true", "fail", 0),
         ("echo 1 passed | tee /dev/null", "pass", 1),
         ("echo boom >&2; exit 1", "error", None),
         ("no-such-program", "error", None),

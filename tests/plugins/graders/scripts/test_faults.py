@@ -88,6 +88,8 @@ def test_code_imported_from_a_workspace_is_that_cases_own_output():
         ('{"reply": "sorry"}', "`${JSON.parse(output).answer}`", "error"),
         ('[{"text": "sorry"}]', "JSON.parse(output).map((x) => x.txt)", "error"),
         ("[{}, {}]", "JSON.parse(output).map((x) => `${x.txt}`).join(' ')", "error"),
+        ('{"text": "sorry"}', "`Hi\\n${JSON.parse(output).body}`", "error"),
+        ("Undefined", "output.toLowerCase()", "pass"),
         ('{"reply": "undefined"}', "JSON.parse(output).reply", "pass"),
     ],
 )

@@ -153,3 +153,4 @@ def test_a_folder_of_pytest_files_is_tracked(write):
     files = by_check({"type": "script", "command": "true pytest -q checks"})
     found = {name for name in files if name.endswith(".py")}
     assert found == {"checks/deep/test_a.py", "checks/conftest.py"}
+    assert "test_b.py" in by_check({"type": "script", "command": "true pytest -q"})
