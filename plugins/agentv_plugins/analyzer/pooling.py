@@ -39,17 +39,12 @@ def class_of(kind: str) -> type[Grader]:
         return Grader
 
 
-@lru_cache(maxsize=1024)
-def _asks_a_judge(kind: str) -> bool:
-    return class_of(kind).judged
-
-
 def is_judged(node: SubScore) -> bool:
     """Whether this node itself stands for a call to a judge."""
     fields = node.__dict__  # a model's attributes are slow to read
     if fields["judge"] or fields["usage"]:
         return True
-    return not fields["children"] and _asks_a_judge(fields["type"])
+    return not fields["children"] and class_of(fields["type"]).judged
 
 
 def _pairs(rendered: Any, written: Any) -> Iterator[tuple[str, str]]:
@@ -199,7 +194,8 @@ class Pools:
             children = node.children
             if children or is_judged(node):
                 here = transformed or bool(node.parameters and node.parameters.get("transform"))
-                if children and not (node.aggregation == "majority" and _asks_a_judge(node.type)):
+                has_votes = node.aggregation == "majority" and class_of(node.type).judged
+                if children and not has_votes:
                     self._add_nodes(row, children, node.aggregation, transformed=here)
                 elif node.has_verdict:
                     self._add_node(row, node, how, transformed=here)

@@ -46,12 +46,13 @@ class ValidToolCalls(Grader):
         if not (calls := calls_of(ctx) or tool_calls_in([ctx.value])):
             return unless("it called no tool")
         for call in calls:
-            if call.tool not in schemas and target.cacheable and call.status:  # the vendor's own
+            if call.tool not in schemas:
+                is_the_vendors_own = target.cacheable and call.status
+                if not is_the_vendors_own:
+                    return unless(f"there is no tool '{call.tool}'")
                 if call.status != "completed":
                     return unless(f"{call.tool}: its status is '{call.status}'")
                 continue
-            if call.tool not in schemas:
-                return unless(f"there is no tool '{call.tool}'")
             if not isinstance(arguments := {} if call.input is None else call.input, dict):
                 return unless(f"{call.tool}: the arguments are not a JSON object")
             schema = _GOOGLE_TYPE.sub(lambda found: found[0].lower(), to_json(schemas[call.tool]))

@@ -195,8 +195,9 @@ def calls_of(ctx: Context) -> list[ToolCall]:
 def made_no_call(ctx: Context) -> bool:
     """Whether a model that was given tools is known to have answered with text alone."""
     has_tools = ctx.target.cacheable and any(map(ctx.target.config.get, ("tools", "functions")))
-    is_as_said = (ctx.with_thinking or ctx.output) == ctx.response.output
-    return has_tools and ctx.response.tool_calls == [] and is_as_said
+    if not has_tools or ctx.response.tool_calls != []:
+        return False
+    return bool((ctx.with_thinking or ctx.output) == ctx.response.output)
 
 
 def reports_calls(ctx: Context) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import median_high, median_low
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
@@ -205,9 +204,8 @@ class Judged(Grader):
         return [judge for judge in panel for _ in range(self.votes)]
 
     def combination(self, ctx: Context) -> tuple[str, None, None] | None:
-        return (
-            ("majority", None, None) if len(self.judges()) > 1 and self.min_score is None else None
-        )
+        is_a_count = len(self.judges()) > 1 and self.min_score is None
+        return ("majority", None, None) if is_a_count else None
 
     def asker(self, ctx: Context) -> Asker:
         """What puts this check's questions about an output."""
@@ -230,7 +228,7 @@ class Judged(Grader):
             return node.model_copy(update={"reason": _account(node)})
         # The middle score reaches a mark exactly when most of the scores do.
         scores = [_score_of(vote) for vote in node.graded_children]
-        middle = (median_high if self.negate else median_low)(scores)
+        middle = sorted(scores)[(len(scores) - (not self.negate)) // 2]  # of two, the stricter
         said = f"the votes scored {', '.join(f'{score:g}' for score in scores)}"
         return node.model_copy(update={"value": middle, "reason": said})
 

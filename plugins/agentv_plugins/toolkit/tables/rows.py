@@ -24,6 +24,8 @@ from agentv_plugins.toolkit.tables.workbooks.sheets import Doubtful, Sheet, addr
 
 DELIMITED = (".csv", ".tsv")
 """The endings of files whose cells are separated by a character."""
+SHORT_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
+"""The types of check that a cell may name by a shorter word."""
 _OPENS_A_CHECK = re.compile(r"(?:not-)?([a-z][a-z-]*)(?::|\([\d.]+\))")
 _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|expected[ _-]?\w+")
 
@@ -160,7 +162,7 @@ class _Table:
         """A row that lacks a cell in its middle has its check in the column of a var."""
         name, *lacking = self.names[len(cells) - 1 :]
         kind = _OPENS_A_CHECK.match(cells[-1].strip())
-        is_check = kind and (kind[1] in ("grade", "fn", "eval") or registry.has("graders", kind[1]))
+        is_check = kind and (kind[1] in SHORT_NAMES or registry.has("graders", kind[1]))
         lacks_checks = any(each.lower().startswith("__expected") for each in lacking)
         if is_check and lacks_checks and name[:2] != "__":
             raise PlacedError(

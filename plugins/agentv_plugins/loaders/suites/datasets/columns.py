@@ -18,6 +18,7 @@ from agentv_plugins.toolkit.files.references import (
     is_reference,
     split_reference,
 )
+from agentv_plugins.toolkit.tables.rows import SHORT_NAMES
 
 _SPECIAL = (
     *("__expected", "__description", "__prefix", "__suffix", "__metric", "__threshold"),
@@ -28,7 +29,6 @@ _ANSWER = re.compile(r"expected(?:output|answer|result|response|value|text)s?")
 _CELL = re.compile(r"(?s)((?i:not)[-_])?([A-Za-z][\w-]*)(?:\(([\d.,]+)\))?(?:\s*:(.*))?")
 _TEMPLATE = re.compile(r"""\{%|\{\{(?:[-\s(\[]*+(?:[^\W\d]|['"])|[^{}a-z]*+[a-z][^{}]*+\}\})""")
 _NEXT_CHECK = re.compile(r"[\n;,|][ \t]*(?P<kind>[a-z][a-z-]*(?::tool-[a-z-]+)?)(?:\([\d.]+\))?:")
-_SHORT_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 _EVERYDAY_WORDS = ("cost", "latency", "similar", "human", "pi", "script", "composite", "rubric")
 
 
@@ -54,7 +54,7 @@ def _check(cell: str) -> dict[str, Any]:
     if not (found := _CELL.fullmatch(cell)):
         return {"type": "equals", "value": cell}
     negation, word, threshold, value = found.groups()
-    kind = _SHORT_NAMES.get(word.lower(), registry.canonical(word))
+    kind = SHORT_NAMES.get(word.lower(), registry.canonical(word))
     if value and registry.has("graders", longer := f"{kind}:{value.partition(':')[0].strip()}"):
         kind, value = longer, value.partition(":")[2]
     is_type = registry.has("graders", kind) or kind in UNSUPPORTED_CHECKS
