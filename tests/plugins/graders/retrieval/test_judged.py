@@ -223,8 +223,14 @@ def test_a_rubric_prompt_adds_instructions_and_no_evidence(kind, prompt):
 
 
 @pytest.mark.parametrize(
-    "code", ["`${output.docs}`", "[{}, {}].join('\\n')", "['a', `${output.b}`]", "'[]'"]
+    ("code", "message"),
+    [
+        ("`${output.docs}`", "in place of the answer"),
+        ("[{}, {}].join('\\n')", "in place of the answer"),
+        ("['a', `${output.b}`]", "contextTransform found no text"),
+        ("'[]'", "contextTransform found no text"),
+    ],
 )
-def test_a_transform_that_lost_the_passages(code):
+def test_a_transform_that_lost_the_passages(code, message):
     row = run("not-context-relevance", says(0, 0), contextTransform=code)
-    assert "contextTransform found no text" in row.error or "in place of the answer" in row.error
+    assert message in row.error

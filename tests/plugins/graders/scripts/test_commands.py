@@ -54,6 +54,7 @@ def script(command, **more):
         ("""echo '{"level": "info"}'; echo true""", "pass", 1),
         ("echo '[1/2] built'; echo 'Failed: 0'; echo '3 passed in 0.1s'", "pass", 1),
         ("echo 'the answer raised NameError'; exit 1", "fail", 0),
+        (f"{sys.executable} -c '1 / 0' 2>&1 | cat", "fail", 0),
         (f"{sys.executable} -c '1 / 0' 2>&1 | uniq", "error", None),
         ("grep out", "pass", 1),
         ("grep -o 'null\\|0'", "pass", 1),
