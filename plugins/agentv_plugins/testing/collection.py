@@ -35,8 +35,7 @@ def collect(
     path: Path, parent: pytest.Collector, patterns: Sequence[str], listed: Set[Path]
 ) -> SuiteFile | None:
     named = parent.session.isinitpath(path) and path.suffix in (".yaml", ".yml", ".json", ".jsonl")
-    is_searched = parent.config.getoption("agentv") or not listed.isdisjoint(path.parents)
-    usual = is_searched and Loader.is_usual(path.name)
+    usual = parent.config.getoption("agentv") and Loader.is_usual(path.name)
     if named or usual or path in listed or any(map(path.match, patterns)):
         return SuiteFile.from_parent(parent, path=path)
     return None

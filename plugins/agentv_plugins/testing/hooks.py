@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatch
+from functools import partial
 from glob import glob
 from pathlib import Path
 
 import pytest
 
 _NAMED = pytest.StashKey[set[Path]]()
-"""The files and folders that `agentv_suites` matches from the root folder."""
+"""The suites that `agentv_suites` matches from the root folder."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,10 +33,12 @@ def pytest_configure(config: pytest.Config) -> None:
     is_narrowed = config.args_source == pytest.Config.ArgsSource.TESTPATHS
     searched = [root / name for name in config.args] if is_narrowed else [root]
     for pattern in config.getini("agentv_suites"):
-        found = [root / name for name in glob(pattern, root_dir=root, recursive=True)]
+        is_in_reach = partial(_is_in_reach, pattern=pattern, config=config)
+        matches = (root / name for name in glob(pattern, root_dir=root, recursive=True))
+        found = [*filter(is_in_reach, (suite for path in matches for suite in _suites(path)))]
         folders = () if found or os.path.isabs(pattern) else searched
-        anywhere = (path for folder in folders for path in folder.rglob(pattern))
-        if not (any(map(_has_a_suite, found)) or any(anywhere)):
+        anywhere = (path for folder in folders for path in folder.rglob(pattern) if path.is_file())
+        if not (found or any(map(is_in_reach, anywhere))):
             raise pytest.UsageError(
                 f"agentv_suites: no suite that pytest would find matches '{pattern}'; "
                 "name your files, as in evals/*.yaml, or remove it"
@@ -49,19 +53,30 @@ def pytest_configure(config: pytest.Config) -> None:
         ]
 
 
-def _has_a_suite(path: Path) -> bool:
-    """In a folder, only the files that are named as suites usually are count."""
+def _suites(path: Path) -> list[Path]:
     if not path.is_dir():
-        return True
-    from agentv_core import Loader
+        return [path]
+    from agentv_core import Loader, SuiteError
 
-    return any(Loader.is_usual(each.name) for each in path.rglob("*"))
+    try:
+        return Loader.find(path)
+    except SuiteError:
+        return []
+
+
+def _is_passed_over(folder: str, config: pytest.Config) -> bool:
+    """By default, pytest stays out of such folders as `.github`, `build` and `node_modules`."""
+    return any(fnmatch(folder, pattern) for pattern in config.getini("norecursedirs"))
+
+
+def _is_in_reach(suite: Path, pattern: str, config: pytest.Config) -> bool:
+    """A folder that pytest passes over counts only if the pattern spells out its name."""
+    folders = set(suite.parent.parts) - {*config.rootpath.parts, *Path(pattern).parts}
+    return suite.suffix != ".py" and not any(_is_passed_over(each, config) for each in folders)
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """pytest passes over a folder such as `.github`, unless it is told otherwise."""
-    is_hidden = collection_path.name.startswith(".")
-    named = config.stash[_NAMED] if is_hidden else ()
+    named = config.stash[_NAMED] if _is_passed_over(collection_path.name, config) else ()
     return False if any(path.is_relative_to(collection_path) for path in named) else None
 
 

@@ -108,19 +108,24 @@ def test_an_item_knows_its_line(write):
     assert "('EVAL.yaml', 5, 'bad')" in run_pytest("--agentv", "--collect-only", "-s")
 
 
-@pytest.mark.parametrize("pattern", ["evals/**/*.yaml", "evals", "evals/*.yaml", ".ci/*.yaml"])
+@pytest.mark.parametrize(
+    "pattern", ["evals/**/*.yaml", "evals", "evals/*.yaml", ".ci/*.yaml", "build"]
+)
 @pytest.mark.parametrize("paths", ["", "tests", "tests evals"])
 def test_the_suites_that_are_named_run_once(write, pattern, paths):
     write("evals/a.eval.yaml", SUITE)
     write(".ci/a.eval.yaml", SUITE)
+    write("build/a.eval.yaml", SUITE)
     write("tests/test_it.py", "def test_it(): pass")
     write("pytest.ini", f"[pytest]\nagentv_suites = {pattern}\ntestpaths = {paths}")
     assert "6 tests collected" in run_pytest("--collect-only")
 
 
-@pytest.mark.parametrize("pattern", ["evls/*.yaml", "evals", "support.*"])
+@pytest.mark.parametrize("pattern", ["evls/*.yaml", "evals", "support.*", "**/*.eval.yaml"])
 def test_a_pattern_that_matches_no_suite_is_an_error(write, pattern):
     write("evals/support.yaml", SUITE)
+    for passed_over in (".old", "node_modules", "dist"):
+        write(f"evals/{passed_over}/a.eval.yaml", SUITE)
     write("tests/test_it.py", "def test_it(): pass")
     write("pytest.ini", "[pytest]\ntestpaths = tests")
     command = [sys.executable, "-m", "pytest", "-o", f"agentv_suites={pattern}"]
