@@ -33,8 +33,11 @@ TIME_LIMIT = 120
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
 _GREP = r"(?:[ef]?grep|rg)"
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
-_ONLY_SHOWN = re.compile(r"[^|]\|\s*(?:tail|tee|cat)\b")
-"""A pipe into a program that always succeeds, and so would hide a failure."""
+_ONLY_SHOWN = re.compile(
+    r"[^|]\|\s*(?:tail|tee|cat|(?:head|sort|uniq|cut|tr|sed|wc|nl|fold|column)"
+    rf"(?!{_ARGUMENTS}\|(?!\|)))\b"
+)
+"""A pipe into a program that only reshapes text and always succeeds, and so hides a failure."""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
 _SUITE_SLOT = re.compile(r"\{\{\s*suite_dir\s*\}\}")
@@ -135,9 +138,10 @@ class Script(RunsCode):
         values: dict[str, str] = {}
         if isinstance(command, str):
             command, values = fill(command, _SLOT, lambda slot: placed(self._printed[slot[0]]))
-            command = with_pipefail(command) if _ONLY_SHOWN.search(command) else command
         else:
             command = [placed(word) for word in command]
+        if _ONLY_SHOWN.search(command_text(command)):
+            command = with_pipefail(command)
         limit = self.timeout_ms / 1000 if self.timeout_ms else ctx.time_limit(TIME_LIMIT)
         self._track()
         try:

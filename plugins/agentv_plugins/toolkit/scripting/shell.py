@@ -16,7 +16,7 @@ from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.scripting.process import command_text, run_command
 from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
 
-_INNER_SHELL = re.compile(r"(?:sh(?:\s+-\w+)*\s+-\w*c|\beval)\s+$")
+_INNER_SHELL = re.compile(r"(?:sh(?:\s+(?:-[oO] \w+|[-+]\w+))*\s+-\w*c|\beval)\s+$")
 _RUNNER = r"(?:python[\d.]*|node|(?:ba|z)?sh|ruby|tsx|(?:bun|deno|uv)(?: run)?)"
 _SCRIPT = re.compile(
     rf"\s*(?:(?:{_RUNNER} +(?:-[uB] +)?)+|(?=[\w.-]+/))([\w.][\w./-]*)(?![^\s;&|])"
@@ -24,7 +24,10 @@ _SCRIPT = re.compile(
 _SOURCE = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
 _PROGRAM = re.compile(r"\s*([\w./][\w./-]*)(?:\s|$)(?!\s*\()")
 _PIPE = re.compile(r"(?<!\|)\|(?!\|)")
-_STOPS_READING = re.compile(r"\|\s*(?:head\b|[ef]?grep\s+-\w*[qm])")
+_STOPS_READING = re.compile(r"(?<!\|)\|(?=\s*(?:head\b|[ef]?grep\s+-\w*[qm]|sed\b[^|]*q\b))")
+_READ_TO_THE_END = "| { cat; head -c 67108864 >/dev/null; } |"
+"""Lets the program before it finish, and so have a status of its own, unless it never would."""
+_WRAPPED = re.compile(r"\s*(?:/\w[\w/]*/)?((?:ba|z)?sh)(?=(?:\s+-\w+)*\s+-\w*c\s)")
 
 
 def fill(
@@ -113,11 +116,22 @@ def require_program(
         try_once((command_text(command), cwd), "", look)
 
 
-def with_pipefail(line: str) -> str | list[str]:
-    """A command that runs a shell line, and fails if any program in its last pipeline does."""
-    if not _PIPE.search(line) or _STOPS_READING.search(line) or not (shell := _pipefail_shell()):
-        return line
-    return [*shell, "-o", "pipefail", "-c", line]
+def with_pipefail(command: str | list[str]) -> str | list[str]:
+    """A shell line, or a call of `sh -c`, that fails if any program in its last pipeline does."""
+    line = command if isinstance(command, str) else shlex.join(command)
+    wrapped = _WRAPPED.match(line)
+    if not ((wrapped or line is command) and _PIPE.search(line) and (shell := _pipefail_shell())):
+        return command
+    if wrapped:
+        inner = " ".join(shell) if wrapped[1] == "sh" else wrapped[0]
+        line = f"{inner} -o pipefail{line[wrapped.end() :]}"
+    return [*shell, "-o", "pipefail", "-c", _STOPS_READING.sub(_read_to_the_end, line)]
+
+
+def _read_to_the_end(pipe: re.Match[str]) -> str:
+    quote, start = _open_quote(before := pipe.string[: pipe.start()])
+    is_program = _INNER_SHELL.search(before[:start]) and not _open_quote(before[start + 1 :])[0]
+    return _READ_TO_THE_END if not (quote or before.endswith("\\")) or is_program else pipe[0]
 
 
 @cache

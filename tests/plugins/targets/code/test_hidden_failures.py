@@ -24,6 +24,8 @@ def cli(command):
         "python crash.py 2>&1 | head -50",
         "python crash.py > {OUTPUT_FILE}\necho finished",
         "(echo Lima is; exit 1) | cat",
+        "(echo Lima is; exit 1) | head -1",
+        "bash -c '(echo Lima is; exit 1) | head -1'",
         "sh wrapper.sh",
     ],
 )
