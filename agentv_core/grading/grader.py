@@ -96,6 +96,11 @@ class Grader(BaseModel):
     """It measures the call itself, so the target's reply is never taken from the cache."""
     reads_refusals: ClassVar[bool] = False
     """It asks whether the target refused, so a request that the vendor blocked is an answer."""
+    reads_whole_reply: ClassVar[bool] = False
+    """Its plain `compute_score` may hold for one reply of a conversation and not for them joined.
+
+    Negated, it must then pass on each reply as well.
+    """
     verbatim: ClassVar[frozenset[str]] = frozenset()
     """Fields that are not templates over the test's vars."""
     reads_files: ClassVar[bool] = False
@@ -310,6 +315,9 @@ class Grader(BaseModel):
                     await asyncio.sleep(0)  # from a plain method, so there may be no loop yet
                 score = await score
             fields = self._stamp.on_score(score)
+            if ctx.turns and self.negate and self.reads_whole_reply:
+                each = (self._stamp.on_score(self.compute_score(turn)) for turn in ctx.turns)
+                fields = next((own for own in each if not own["passed"]), fields)
         except BaseException as error:
             pass_on_stop(error)
             fields = self._stamp.on_error(error)

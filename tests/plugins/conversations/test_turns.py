@@ -199,3 +199,21 @@ def test_a_turn_that_only_calls_a_tool_is_no_refusal(run):
 
     test = {"turns": [turn("a"), turn("b")], "assert": [{"type": "not-is-refusal"}]}
     assert [row.status for row in run(test, target=agent)] == ["pass"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("equals", "[404]"),
+        ("starts-with", "[4"),
+        ("ends-with", "4]"),
+        ("regex", r"^\[404\]$"),
+        ("levenshtein", "[400]"),
+        ("is-json", None),
+    ],
+)
+@pytest.mark.parametrize(("said", "status"), [("[404]", "fail"), ("it ships today", "pass")])
+def test_what_a_test_rules_out_is_ruled_out_of_each_reply(run, kind, value, said, status):
+    turns = [turn("hello to you"), turn(said), turn("goodbye for now")]
+    [row] = run({"turns": turns, "assert": [{"type": f"not-{kind}", "value": value}]}, target=bot)
+    assert row.status == status

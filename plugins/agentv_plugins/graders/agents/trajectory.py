@@ -32,7 +32,8 @@ from agentv_plugins.toolkit.data.values import Printed, same_json
 class ToolUsed(Used):
     """The agent called every tool that you name. With `not-`, it called none of them.
 
-    A name may use `*` and `?` as wildcards, and letter case is ignored.
+    A name may use `*` and `?` as wildcards, and letter case is ignored. A call counts whatever came
+    of it, even if the tool failed or was never run.
     """
 
     def _matches(self, used: str, wanted: str) -> bool:

@@ -133,6 +133,8 @@ class _Html(Grader):
 class IsHtml(_Html):
     """The output has a standard or custom element, and no text outside its elements."""
 
+    reads_whole_reply = True
+
     def compute_score(self, ctx: Context) -> bool | SubScore:
         return unless(_fault(ctx.output.strip()))
 

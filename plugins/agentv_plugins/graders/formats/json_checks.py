@@ -55,6 +55,8 @@ class _Json(DataGrader):
 class IsJson(_Json):
     """The whole output is strict JSON, and fits the schema if there is one."""
 
+    reads_whole_reply = True
+
     def compute_score(self, ctx: Context) -> bool | SubScore:
         try:
             data = strict_json(ctx.output)

@@ -180,9 +180,25 @@ def _nodes(statements: Sequence[Any]) -> Iterator[tuple[Any, str]]:
         pending += [(child, verb) for child in node.iter_expressions(reverse=True)]
 
 
+def _names_a_cte(table: Any) -> bool:
+    """Inside a `WITH`, only the queries before it have names, unless it is recursive."""
+    node = table
+    while not table.db and (parent := node.parent):
+        if isinstance(parent, exp.With):
+            known = parent.expressions[: (node.index or 0) + parent.recursive]
+        else:
+            known = [] if isinstance(node, exp.With) else getattr(parent, "ctes", [])
+        if any(cte.alias == table.name for cte in known):
+            return True
+        node = parent
+    return False
+
+
 def tables(statements: Sequence[Any]) -> Iterator[str]:
     """Each use of a table, as `verb::db::table`."""
     for node, verb in _nodes(statements):
+        if isinstance(node, exp.Table) and verb == "select" and _names_a_cte(node):
+            continue
         if isinstance(node, exp.Table) and (node.name or node.db):  # or else a whole schema
             yield f"{verb}::{node.db or 'null'}::{node.name or '(.*)'}"
         elif isinstance(node, exp.Command):  # it may touch anything

@@ -85,6 +85,8 @@ class _Sql(DataGrader):
 class IsSql(_Sql):
     """The whole output is valid SQL. It is read as MySQL unless you give a `database_type`."""
 
+    reads_whole_reply = True
+
     def compute_score(self, ctx: Context) -> bool | SubScore:
         return unless(self._fault(ctx.output))
 

@@ -100,6 +100,8 @@ def _refuse_subset(name: str, system: object, public: object, has_subset: bool) 
 class IsXml(_Xml):
     """The whole output is one well-formed XML document."""
 
+    reads_whole_reply = True
+
     def compute_score(self, ctx: Context) -> bool | SubScore:
         parser = expat.ParserCreate(namespace_separator="\x01")
         parser.StartDoctypeDeclHandler = _refuse_subset

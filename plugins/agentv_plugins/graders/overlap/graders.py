@@ -32,6 +32,8 @@ class Levenshtein(Grader):
         default=5, ge=0, allow_inf_nan=False, description="The most edits allowed."
     )
 
+    reads_whole_reply = True
+
     def compute_score(self, ctx: Context) -> SubScore:
         from rapidfuzz.distance.Levenshtein import distance
 
@@ -51,6 +53,8 @@ class Levenshtein(Grader):
 class _Rouge(Grader):
     value: Annotated[Text, AfterValidator(_has_words)] = Field(description="The reference text.")
     threshold: float = Field(default=0.75, ge=0, le=1, description="The lowest score that passes.")
+
+    reads_whole_reply = True
 
     def describe(self) -> str:
         return _scores(self.kind, self.threshold, [self.value])
@@ -87,6 +91,8 @@ class _Ngrams(Grader):
         min_length=1, description="A reference text, or a list of them."
     )
     threshold: float = Field(default=0.5, ge=0, le=1, description="The lowest score that passes.")
+
+    reads_whole_reply = True
 
     def describe(self) -> str:
         return _scores(self.kind, self.threshold, self.value)

@@ -24,6 +24,7 @@ class _Count(Grader):
     ] = Field(description="An exact number, or `{min, max}`, inclusive.")
 
     unit: ClassVar[str]
+    reads_whole_reply = True
 
     @abstractmethod
     def count(self, text: str) -> int: ...

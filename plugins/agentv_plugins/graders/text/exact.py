@@ -18,6 +18,8 @@ class _Exact(Grader):
     trim: bool = Field(default=False, description="Ignore white space around both texts.")
     normalize_unicode: Form = False
 
+    reads_whole_reply = True
+
     def _clean(self, text: str) -> str:
         return normalised(text.strip() if self.trim else text, self.normalize_unicode)
 

@@ -28,6 +28,8 @@ class Regex(Grader):
     value: Text = Field(description="The pattern. It may start with inline flags, such as `(?i)`.")
     flags: str = Field(default="", description="JavaScript's flags, such as `im`.")
 
+    reads_whole_reply = True
+
     @model_validator(mode="after")
     def _compiles(self) -> Self:
         try:

@@ -120,6 +120,8 @@ exports.encode = (value) => {
   const answer = keys.length ? value.output : value;
   stringify(answer, onlyData);
   if (typeof answer === "number" && !isFinite(answer)) throw `it returned ${answer}, not a finite number`;
+  const fields = kindOf(answer) === "Object" ? Object.values(answer) : [];
+  if (fields.length && fields.every((field) => field === undefined)) throw "every field of its result is undefined";
   if (keys.length) value = { ...value, ...Object.fromEntries(keys.map((key) => [key, value[key] ?? null])) };
   return stringify(value, plain((other) => String(other))) ?? "null";
 };

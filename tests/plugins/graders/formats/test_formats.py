@@ -203,3 +203,20 @@ def test_no_write_gets_past_rules_that_allow_only_reading(sql, rules):
     row = grade(sql, [{"type": "is-sql", "value": {"databaseType": "PostgreSQL", **rules}}])
     assert row.status == "fail"
     assert "is not allowed" in row.subscores[0].reason
+
+
+@pytest.mark.parametrize(
+    ("sql", "status"),
+    [
+        ("WITH a AS (SELECT 1 FROM users), b AS (SELECT 1 FROM a) SELECT 1 FROM b", "pass"),
+        ("WITH RECURSIVE a AS (SELECT 1 FROM users UNION SELECT 1 FROM a) SELECT 1 FROM a", "pass"),
+        ("WITH pay AS (SELECT 1 FROM pay) SELECT 1 FROM pay", "fail"),
+        ("WITH a AS (SELECT 1 FROM pay), pay AS (SELECT 1) SELECT 1 FROM a", "fail"),
+        ("SELECT 1 FROM (WITH pay AS (SELECT 1) SELECT 1 FROM pay) x, pay", "fail"),
+        ("WITH pay AS (SELECT 1) SELECT 1 FROM hr.pay", "fail"),
+        ("WITH pay AS (SELECT 1) DELETE FROM pay", "fail"),
+    ],
+)
+def test_the_name_of_a_cte_is_no_table_and_hides_none(sql, status):
+    rules = {"databaseType": "PostgreSQL", "allowedTables": ["select::null::users"]}
+    assert grade(sql, [{"type": "is-sql", "value": rules}]).status == status

@@ -90,6 +90,7 @@ def test_code_imported_from_a_workspace_is_that_cases_own_output():
         ("[{}, {}]", "JSON.parse(output).map((x) => `${x.txt}`).join(' ')", "error"),
         ('{"text": "sorry"}', "`Hi\\n${JSON.parse(output).body}`", "error"),
         ("Undefined", "output.toLowerCase()", "pass"),
+        ('{"reply": "hi"}', "({text: JSON.parse(output).text})", "error"),
         ('{"reply": "undefined"}', "JSON.parse(output).reply", "pass"),
     ],
 )

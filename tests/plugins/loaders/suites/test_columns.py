@@ -307,8 +307,20 @@ def test_a_logged_failure_is_no_answer(write):
     cut = {"finish_reason": "content_filter", "message": {"role": "assistant", "content": "To"}}
     said = [failure, json.dumps([failure]), "#N/A", {"choices": [cut]}]
     said += [{"object": "chat.completion", "choices": []}, {"promptFeedback": {"blockReason": "X"}}]
-    said += ["An error is #N/A", {"error": None, "a": "hi"}]
+    said += [{"success": False, "message": "timed out"}]
+    said += ["An error is #N/A", {"error": None, "a": "hi"}, {"success": False, "reason": "late"}]
     write("log.jsonl", lines(*({"n": n, "reply": each} for n, each in enumerate(said))))
     run = evaluate(write("EVAL.yaml", suite("log.jsonl", {"id": "n", "output": "reply"}, HARMLESS)))
     statuses = [row.status for row in sorted(run, key=lambda row: row.test_id)]
-    assert statuses == ["error"] * 6 + ["pass"] * 2
+    assert statuses == ["error"] * 7 + ["pass"] * 3
+
+
+def test_a_failure_in_the_column_of_outputs_is_no_answer(write):
+    write("log.csv", 'q,__providerOutput\na,#N/A\nb,"{""error"": ""timeout""}"\nc,Hello\n')
+    run = evaluate(
+        {
+            "tests": "file://log.csv",
+            "defaultTest": {"assert": [{"type": "not-equals", "value": "x"}]},
+        }
+    )
+    assert {row.vars["q"]: row.status for row in run} == {"a": "error", "b": "error", "c": "pass"}

@@ -228,6 +228,17 @@ def test_a_typo_in_a_row_cannot_switch_a_check_off(run, meant, typed):
         run(by_kind([meant], [meant, typed]))
 
 
+def test_a_typo_in_a_name_cannot_switch_a_check_off(run):
+    def by_names(*rows):
+        tests = [{"vars": dict.fromkeys(names, "x")} for names in rows]
+        return json.dumps(suite({**PASSES, "when": "source1"}, tests=tests))
+
+    with pytest.raises(SuiteError, match="some tests have 'sorce1' in place of 'source1'"):
+        run(by_names(["source1"], ["sorce1"]))
+    alike = by_names(["source1", "sources1"], ["sources1"], ["source2"])
+    assert sorted(row.status for row in run(alike)) == ["pass", "unchecked", "unchecked"]
+
+
 def test_categories_that_are_only_alike_run(run, warned):
     named = ("support_tier1", "refund", "refunds", "contract", "service_plan_a")
     run(by_kind(named, (*named, "support_tier2", "contact", "contact", "service_plan_b")))

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Keys, SuiteError, registry
+from agentv_plugins.loaders.suites.datasets.logged_replies import logged_failure
 from agentv_plugins.loaders.suites.datasets.mentions import Mentions
+from agentv_plugins.loaders.suites.reading.fields import opened
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import UNSUPPORTED_CHECKS
 from agentv_plugins.toolkit.files.references import (
@@ -187,7 +189,7 @@ def _row_as_test(row: Mapping[str, str]) -> dict[str, Any]:
         elif name == "__threshold":
             test["threshold"] = _decimal(cell)
         elif name == "__provideroutput":
-            test["provider_output"] = written
+            test["provider_output"] = logged_failure(opened(cell), column) or written
         elif name == "__metric":
             settings.append(("", "metric", cell))
         elif name == "__config":

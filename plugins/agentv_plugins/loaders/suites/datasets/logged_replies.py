@@ -33,19 +33,26 @@ def logged_reply(row: Mapping[str, Any], path: str) -> Any:
     if is_blank(value):
         return _nothing(path, "is empty")
     messages = _messages(data := opened(value))
-    if _is_failure(data, has_messages=bool(messages)):
-        return _nothing(path, f"holds a failure, {clip(to_text(value), 100)},")
-    return _last_answer(messages, path) if messages else value
+    return logged_failure(data, path) or (_last_answer(messages, path) if messages else value)
 
 
-def _is_failure(data: Any, *, has_messages: bool) -> bool:
+def logged_failure(data: Any, path: str) -> NoVerdictError | None:
+    """The error for a row that has a service's or a spreadsheet's failure in place of an answer."""
+    if _is_failure(data):
+        return _nothing(path, f"holds a failure, {clip(to_text(data), 100)},")
+    return None
+
+
+def _is_failure(data: Any) -> bool:
     match data:
         case str():
             return bool(_SHEET_ERROR.fullmatch(data))
         case {"choices": [{"finish_reason": str(reason)}, *_]}:
             return Response(finish_reason=reason).ending in ("broken", "filter")
         case {"object": "response" | "chat.completion"} | {"promptFeedback": {"blockReason": _}}:
-            return not has_messages or data.get("status") == "failed"
+            return not _messages(data) or data.get("status") == "failed"
+        case {"success": False, **rest} if rest.keys() <= {"message", "code", "status"}:
+            return True
         case [only]:
             return is_only_error(only)
     return is_only_error(data)

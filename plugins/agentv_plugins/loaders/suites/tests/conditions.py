@@ -59,6 +59,10 @@ def _is_typo(word: str, meant: str) -> bool:
     return OSA.distance(word, meant) == 1 and max(map(len, wrong), default=0) >= _SHORTEST_WORD
 
 
+def _digits(word: str) -> list[str]:
+    return re.findall(r"\d", word)
+
+
 @dataclass
 class _Term:
     """One name, and the values that it may have. With `None`, it may have any."""
@@ -68,6 +72,10 @@ class _Term:
     """Each value as it was written, with the words that match it."""
     exists: bool = False
     _names: set[str] = field(default_factory=set)
+    _instead: set[str] = field(default_factory=set)
+    """The names of the tests that lack this one."""
+    _beside: set[str] = field(default_factory=set)
+    """The names of the tests that have it."""
     _values: dict[str, str] = field(default_factory=dict)
     """The words that tests have, each with one spelling."""
     _counts: Counter[str] = field(default_factory=Counter)
@@ -79,6 +87,8 @@ class _Term:
     def holds(self, test: Mapping[str, Any]) -> bool:
         value = value_at(test, self.name)
         self.exists |= value is not ABSENT
+        if len(names := self._instead if value is ABSENT else self._beside) < _MOST_NAMED:
+            names.update(test)
         if not self.exists and len(self._names) < _MOST_NAMED:
             self._names.update(p for p in paths_in(test) if p.partition(".")[0] != "vars")
         if self.allowed is None:
@@ -100,16 +110,24 @@ class _Term:
                 yield f"'{self.name}' is '{value}' in no test{suggestion(value, known)}"
 
     def slips(self, named: Collection[str]) -> Iterator[tuple[str, bool]]:
-        """Values that resemble an allowed one, and whether each is most likely a typo for it.
+        """Names and values that resemble the condition's, and whether each is most likely a typo.
 
         `tier1` and `tier2` do not resemble each other.
         """
+        for name in sorted(map(str, self._instead - self._beside)) if self.exists else ():
+            own, other = category(self.name), category(name)
+            if other not in named and _is_typo(other, own) and _digits(own) == _digits(other):
+                message = (
+                    f"some tests have '{name}' in place of '{self.name}', so this check leaves "
+                    "them out; correct it, or if it is another name, give it a `when` of its own"
+                )
+                yield message, True
         for word, text in self._values.items():
             if word in named:
                 continue
             meant = next((each for each in sorted(self.words) if _is_typo(word, each)), None)
             near = meant or Keys.nearest(word, self.words, cutoff=0.85)
-            if near and re.findall(r"\d", near) == re.findall(r"\d", word):
+            if near and _digits(near) == _digits(word):
                 is_typo = near == meant and self._counts[word] <= self._counts[near]
                 message = (
                     f"'{self.name}' is '{text}' in some tests, which this check leaves out; "

@@ -12,6 +12,7 @@ from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.conditions import Condition
+from agentv_plugins.toolkit.tables.categories import category
 
 _DEEPEST = 100
 """Sets that include themselves are left for the builder, which has a lower limit, to refuse."""
@@ -23,7 +24,8 @@ Conditions = dict[tuple[str, bool], Condition]
 
 def unmet(conditions: Conditions, warn: Callable[[str, Origin], None]) -> Iterator[SuiteError]:
     """A condition that nothing meets is a mistake, unless a package wrote it for anyone."""
-    named = {word for each in conditions.values() for term in each.terms for word in term.words}
+    terms = [term for each in conditions.values() for term in each.terms]
+    named = {word for term in terms for word in (category(term.name), *term.words)}
     for (_, is_published), condition in conditions.items():
         for slip, is_typo in (found for term in condition.terms for found in term.slips(named)):
             if is_typo and not is_published:
