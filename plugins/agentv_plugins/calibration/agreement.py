@@ -11,8 +11,7 @@ from pydantic import Field
 from agentv_core import Record
 from agentv_plugins.calibration.kappa import kappa, kappa_interval, labels_to_settle
 from agentv_plugins.calibration.length import LengthBias, length_bias
-from agentv_plugins.calibration.observations import UNNAMED, Observation, cluster_sizes_of
-from agentv_plugins.toolkit.labels.checks import identity
+from agentv_plugins.calibration.observations import Observation, cluster_sizes_of
 from agentv_plugins.toolkit.labels.shares import Share
 
 
@@ -104,14 +103,12 @@ class CheckAgreement(Agreement):
 def of_check(observations: Sequence[Observation], bar: float) -> CheckAgreement:
     check = observations[0].check
     assert check is not None
-    words = (check.templates or {}).get("value")
-    description = words if isinstance(words, str) else check.description
     return CheckAgreement.of(
         observations,
         bar,
         name=check.name,
-        id=identity(check),
-        description=None if description == check.name else description,
+        id=check.id,
+        description=None if check.description == check.name else check.description,
     )
 
 
@@ -128,12 +125,11 @@ class JudgeAgreement(Agreement):
 
 
 def of_judge(name: str, observations: Sequence[Observation], bar: float) -> JudgeAgreement:
-    rows = {each.source.case: each.row for each in observations}.values()
-    nodes = (node for row in rows for node in row.walk())
-    calls = [node for node in nodes if node.asked_judge and (node.judge or UNNAMED) == name]
+    cases = {each.source.case.place: each.calls for each in observations}
+    calls = [call for own in cases.values() for call in own]
 
     def per_case(amounts: list[float | None]) -> float | None:
-        return None if not amounts or None in amounts else sum(filter(None, amounts)) / len(rows)
+        return None if not amounts or None in amounts else sum(filter(None, amounts)) / len(cases)
 
     return JudgeAgreement.of(
         observations,
@@ -141,6 +137,6 @@ def of_judge(name: str, observations: Sequence[Observation], bar: float) -> Judg
         name=name,
         checks=sorted({each.check.name for each in observations if each.check}),
         cost_per_case_usd=per_case([call.cost_usd for call in calls]),
-        tokens_per_case=per_case([call.usage.total for call in calls if call.usage]) or 0,
+        tokens_per_case=per_case([call.tokens for call in calls if call.tokens is not None]) or 0,
         ms_per_case=per_case([call.duration_ms for call in calls]),
     )

@@ -9,21 +9,13 @@ from typing import Unpack
 from agentv_core import AgentVError, Run, RunOptions, clip, open_run, reaches, run_sync
 from agentv_plugins.calibration.agreement import Agreement, JudgeAgreement, of_check, of_judge
 from agentv_plugins.calibration.change import Change, change, verdicts_by_label
-from agentv_plugins.calibration.observations import (
-    Observation,
-    as_labelled,
-    by_check,
-    by_judge,
-    of_checks,
-    rests_on_judges,
-)
+from agentv_plugins.calibration.observations import Observations
 from agentv_plugins.calibration.report import BAR, FEWEST_LABELS, Calibration, Disagreement
 from agentv_plugins.calibration.trials import find_judges, trial
 from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.display.wording import counted
 from agentv_plugins.toolkit.files.references import shown
-from agentv_plugins.toolkit.labels.checks import is_judged
 from agentv_plugins.toolkit.labels.correction import COLUMN, with_labels
 from agentv_plugins.toolkit.labels.estimates import corrections
 from agentv_plugins.toolkit.labels.matching import Labels, Matches
@@ -82,19 +74,14 @@ async def acalibrate(
     bar = BAR if min_kappa is None else min_kappa
     run = open_run(run)
     given = _labels(run, labels, column)
-    earlier = None if baseline is None else given.match(open_run(baseline))
-    matches = given.match(run, earlier)
-    own = [as_labelled(each) for each in matches.labelled]
-    checked = of_checks(matches.labelled)
-    overall = Agreement.of(own, bar)
-    has_judge = any(is_judged(node) for each in own for node in each.row.subscores)
-    judged = Agreement.of([*filter(rests_on_judges, own)], bar) if has_judge else None
-    groups = by_check(checked)
-    checks = [of_check(group, bar) for group in groups]
-    scored = {
-        name: of_judge(name, found, bar)
-        for name, found in by_judge(matches.labelled, checked).items()
-    }
+    before, seen = Observations(), Observations()
+    earlier = None if baseline is None else given.match(open_run(baseline), see=before.see)
+    matches = given.match(run, earlier, seen.see)
+    overall = Agreement.of(seen.own, bar)
+    judged = Agreement.of(seen.judged, bar) if seen.has_judge else None
+    checks = [of_check(group, bar) for group in seen.by_check()]
+    scored = {name: of_judge(name, found, bar) for name, found in seen.by_judge().items()}
+    disagreements = [Disagreement.of(e, run) for e in seen.own if e.verdict == (not e.label)]
     problems, obstacles = (
         matches.problems,
         list(_obstacles(run, matches, overall, judged, min_kappa)),
@@ -102,15 +89,14 @@ async def acalibrate(
 
     changes: list[Change] = []
     if earlier:
-        changes = _changes(earlier, own, groups, [check.title for check in checks])
+        changes = _changes(before, seen, [check.title for check in checks])
         if not changes:
             obstacles.append(
                 "No label fits both runs. To grade the same outputs anew, use `agentv regrade`."
             )
     for name, judge in find_judges(run, listed(judges) if matches.labelled else ()).items():
-        again, lacks = await trial(run, matches, judge, options)
-        found = by_judge(again, of_checks(again)).get(judge.label, [])
-        scored[name] = of_judge(judge.label, found, bar).model_copy(update={"name": name})
+        found, lacks = await trial(run, matches, judge, options)
+        scored[name] = of_judge(name, found, bar)
         errors = [each.reason for each in found if each.verdict is None]
         problems += [
             f"{name}: {clip(why.removeprefix(f'{name}: '), 300)}" for why in [*lacks, *errors[:1]]
@@ -126,10 +112,10 @@ async def acalibrate(
         checks=checks,
         judges=list(scored.values()),
         corrected=corrections(run, matches),
-        disagreements=[Disagreement.of(each) for each in own if each.verdict == (not each.label)],
+        disagreements=disagreements,
         changes=changes,
         problems=problems,
-        notes=[*(earlier.notes if earlier else ()), *matches.notes, *_notes(run, matches)],
+        notes=[*(earlier.notes if earlier else ()), *matches.notes, *_notes(run, seen)],
         min_kappa=min_kappa,
         bar=bar,
         cheapest=_cheapest(list(scored.values()), bar),
@@ -151,15 +137,10 @@ def _labels(run: Run, source: LabelSource | None, column: str | None) -> Labels:
     return labels
 
 
-def _changes(
-    earlier: Matches,
-    own: Sequence[Observation],
-    groups: Sequence[Sequence[Observation]],
-    titles: Sequence[str],
-) -> list[Change]:
-    found = [change("overall", verdicts_by_label(map(as_labelled, earlier.labelled)), own)]
-    before = verdicts_by_label(of_checks(earlier.labelled))
-    found += [change(title, before, group) for title, group in zip(titles, groups, strict=True)]
+def _changes(before: Observations, after: Observations, titles: Sequence[str]) -> list[Change]:
+    found = [change("overall", verdicts_by_label(before.own), after.own)]
+    old = verdicts_by_label(before.checks)
+    found += [change(t, old, group) for t, group in zip(titles, after.by_check(), strict=True)]
     return [each for each in found if each]
 
 
@@ -200,15 +181,14 @@ def _obstacles(
         )
 
 
-def _notes(run: Run, matches: Matches) -> Iterator[str]:
+def _notes(run: Run, seen: Observations) -> Iterator[str]:
     yield from caveats(run)
-    if any(node.skipped for each in matches.labelled for node in each.row.walk()):
+    if seen.has_skips:
         yield (
             "Under --economy, some checks and judges saw only the cases that others left open. "
             "Regrade without it to measure them on all."
         )
-    cases = (each.row for each in matches.labelled if each.check is None)
-    if count := sum(sum(map(is_judged, row.subscores)) > 1 for row in cases):
+    if count := seen.ambiguous:
         yield (
             f"A case with several judged checks does not say which one its label is about "
             f"({counted(count, 'label')}). To measure each check, name it in a `check` column."

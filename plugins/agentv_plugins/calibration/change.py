@@ -29,7 +29,7 @@ class Change(Record):
 
 def _key(each: Observation) -> tuple[object, ...]:
     """Only the label and its output are sure to be the same in both runs."""
-    return each.source.label, each.row.output_hash
+    return each.source.label, each.source.case.output_hash
 
 
 def verdicts_by_label(observations: Iterable[Observation]) -> dict[tuple[object, ...], bool]:

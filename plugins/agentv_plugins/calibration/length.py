@@ -36,7 +36,7 @@ class LengthBias(Record):
 
 def length_bias(observations: Sequence[Observation], size: float) -> LengthBias | None:
     """By a rank-sum test within each label. They are worth `size` independent labels."""
-    own = [len(each.row.output) for each in observations]
+    own = [each.source.case.output_length for each in observations]
     lengths = sorted(own)
     if not lengths or lengths[0] == lengths[-1]:
         return None

@@ -4,118 +4,153 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentv_core import EvaluationResult, SubScore
 from agentv_plugins.toolkit.labels.checks import deciding_check, identity, is_judged, votes
-from agentv_plugins.toolkit.labels.matching import Labelled
+from agentv_plugins.toolkit.labels.matching import Labelled, LabelledCase, Match
 from agentv_plugins.toolkit.labels.shares import cluster_sizes
 
 UNNAMED = "judge"
 """What a judge is called where the results do not name it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
-    """A label beside one verdict on the same output."""
+class CheckName(NamedTuple):
+    id: str
+    name: str
+    description: str | None
+
+
+class Call(NamedTuple):
+    cost_usd: float | None
+    tokens: int | None
+    duration_ms: float | None
+
+
+class Observation(NamedTuple):
+    """A label beside one verdict on the same output. It holds no part of the row."""
 
     source: Labelled
-    check: SubScore | None
+    label: bool
+    check: CheckName | None
     """`None` for a verdict on the whole case."""
     verdict: bool | None
     """`None` if none was reached."""
-    reason: str = ""
-
-    @property
-    def label(self) -> bool:
-        return self.source.label.passed
-
-    @property
-    def row(self) -> EvaluationResult:
-        return self.source.row
+    reason: str
+    """Empty where the verdict agrees with the label."""
+    calls: Sequence[Call] = ()
+    """For a judge's own verdict, all that judge's calls for the case."""
 
 
 def cluster_sizes_of(observations: Iterable[Observation]) -> list[int]:
     """The checks and repeats of one test on one target tend to go wrong together."""
-    rows = (each.row for each in observations)
-    return cluster_sizes((row.suite, row.test_id, row.target, row.prompt_label) for row in rows)
+    cases = (each.source.case for each in observations)
+    return cluster_sizes((c.suite, c.test_id, c.target, c.prompt_label) for c in cases)
 
 
-def as_labelled(each: Labelled) -> Observation:
-    """The verdict on just what the label is for: a case, or a check."""
-    if each.check is not None:
-        return _of_check(each, each.check)
-    row = each.row
-    judged = [node for node in row.subscores if node.weight and is_judged(node)]
-    against = [
-        node for node in row.subscores if node.weight and not (node.satisfied or node.skipped)
-    ]
-    reason = "; ".join(filter(None, (node.reason for node in against or judged)))
-    return Observation(each, None, row.passed if each.has_verdict else None, row.error or reason)
+class Observations:
+    """Those of one run, gathered by giving `see` to `Labels.match`."""
+
+    def __init__(self) -> None:
+        self.own: list[Observation] = []
+        """The verdict on just what each label is for: a case, or a check."""
+        self.judged: list[Observation] = []
+        """Those of them that judges gave, rather than a plain check."""
+        self.checks: list[Observation] = []
+        """A case's label is also that of the one judged check that decides it, if that has none."""
+        self.has_judge = self.has_skips = False
+        self.ambiguous = 0
+        """How many labels are for a case with several judged checks."""
+        self._ballots: defaultdict[str, list[Observation]] = defaultdict(list)
+        self._sole: defaultdict[str, list[Observation]] = defaultdict(list)
+
+    def see(self, found: Sequence[Match]) -> None:
+        covered = self._see_checks(found)
+        for source, row, check in found:
+            self.own.append(own := _of_check(source, check) if check else _of_case(source, row))
+            judged = [node for node in row.subscores if is_judged(node)]
+            self.has_judge |= bool(judged)
+            self.has_skips |= any(node.skipped for top in judged for node in top.walk())
+            self.ambiguous += not check and len(judged) > 1
+            judges = set() if check else _deciding_judges(row)
+            if judges or (check and is_judged(check)):
+                self.judged.append(own)
+            if len(judges) == 1 and source.case not in covered:
+                self._sole[judge := judges.pop()].append(_with_calls(own, row, judge))
+
+    def _see_checks(self, found: Sequence[Match]) -> set[LabelledCase]:
+        """Gives the cases in which a judge's own verdict was found."""
+        checks, covered = {}, set()
+        for source, row, named in found:
+            if named:
+                checks[source.case, identity(named)] = source, row, named
+            elif check := deciding_check(row.subscores, row.threshold):
+                checks.setdefault((source.case, identity(check)), (source, row, check))
+        for source, row, check in checks.values():
+            self.checks.append(whole := _of_check(source, check))
+            for judge, own in _ballots(whole, check):
+                self._ballots[judge].append(_with_calls(own, row, judge))
+                covered.add(source.case)
+        return covered
+
+    def by_check(self) -> list[list[Observation]]:
+        """Those of each check, starting with the one that has most."""
+        groups = defaultdict(list)
+        for each in self.checks:
+            groups[each.check and each.check.id].append(each)
+        return sorted(groups.values(), key=len, reverse=True)
+
+    def by_judge(self) -> dict[str, list[Observation]]:
+        """Each judge's own verdicts."""
+        return {name: self._ballots[name] + self._sole[name] for name in self._ballots | self._sole}
 
 
-def _of_check(each: Labelled, check: SubScore) -> Observation:
+def _observed(
+    source: Labelled, check: CheckName | None, verdict: bool | None, reason: str
+) -> Observation:
+    label = source.label.passed
+    return Observation(source, label, check, verdict, "" if verdict == label else reason)
+
+
+def _of_case(source: Labelled, row: EvaluationResult) -> Observation:
+    counted = [node for node in row.subscores if node.weight]
+    against = [node for node in counted if not (node.satisfied or node.skipped)]
+    reason = "; ".join(filter(None, (n.reason for n in against or filter(is_judged, counted))))
+    return _observed(source, None, source.verdict, row.error or reason)
+
+
+def _of_check(source: Labelled, check: SubScore) -> Observation:
+    words = (check.templates or {}).get("value")
+    name = CheckName(
+        identity(check), check.name, words if isinstance(words, str) else check.description
+    )
     verdict = check.passed if check.has_verdict else None
-    return Observation(each, check, verdict, check.error or check.reason or "")
+    return _observed(source, name, verdict, check.error or check.reason or "")
 
 
-def of_checks(labelled: Sequence[Labelled]) -> list[Observation]:
-    """A case's label is also that of the one judged check that decides it, unless that has one."""
-    found = {}
-    for each in labelled:
-        if each.check is not None:
-            found[each.case, identity(each.check)] = _of_check(each, each.check)
-        elif check := deciding_check(each.row.subscores, each.row.threshold):
-            found.setdefault((each.case, identity(check)), _of_check(each, check))
-    return list(found.values())
+def _with_calls(each: Observation, row: EvaluationResult, judge: str) -> Observation:
+    calls = tuple(
+        Call(node.cost_usd, node.usage.total if node.usage else None, node.duration_ms)
+        for node in row.walk()
+        if node.asked_judge and (node.judge or UNNAMED) == judge
+    )
+    return each._replace(calls=calls)
 
 
-def by_check(observations: Iterable[Observation]) -> list[list[Observation]]:
-    """Those of each check, starting with the one that has most."""
-    groups = defaultdict(list)
-    for each in observations:
-        assert each.check is not None
-        groups[identity(each.check)].append(each)
-    return sorted(groups.values(), key=len, reverse=True)
-
-
-def by_judge(
-    labelled: Sequence[Labelled], checks: Sequence[Observation]
-) -> dict[str, list[Observation]]:
-    """Each judge's own verdicts. `checks` are the observations that `of_checks` gives."""
-    found = defaultdict(list)
-    covered = set()
-    for each in checks:
-        for judge, own in _ballots(each):
-            found[judge].append(own)
-            covered.add(each.source.case)
-    for case in labelled:
-        if case.check is None and case.case not in covered and (sole := _sole_judge(case.row)):
-            found[sole].append(as_labelled(case))
-    return found
-
-
-def _ballots(each: Observation) -> Iterator[tuple[str, Observation]]:
+def _ballots(whole: Observation, check: SubScore) -> Iterator[tuple[str, Observation]]:
     """A judge that voted several times has the verdict of most of its votes."""
-    assert each.check is not None
     panel = defaultdict(list)
-    for vote in votes(each.check):
+    for vote in votes(check):
         panel[vote.judge or UNNAMED].append(vote)
     for judge, own in panel.items():
         if len(panel) == 1:
-            yield judge, each
+            yield judge, whole
         elif error := next((vote.error for vote in own if vote.error), None):
-            yield judge, Observation(each.source, each.check, None, error)
+            yield judge, _observed(whole.source, whole.check, None, error)
         else:
             passed = 2 * sum(vote.passed for vote in own) > len(own)
             reason = next(vote.reason or "" for vote in own if vote.passed == passed)
-            verdict = passed != bool(each.check.negated)
-            yield judge, Observation(each.source, each.check, verdict, reason)
-
-
-def rests_on_judges(each: Observation) -> bool:
-    """Whether judges gave the verdict, rather than a plain check."""
-    return is_judged(each.check) if each.check else bool(_deciding_judges(each.row))
+            yield judge, _observed(whole.source, whole.check, passed != bool(check.negated), reason)
 
 
 def _deciding_judges(row: EvaluationResult) -> set[str]:
@@ -124,8 +159,3 @@ def _deciding_judges(row: EvaluationResult) -> set[str]:
     if not all(node.satisfied or is_judged(node) for node in counted):
         return set()
     return {node.judge or UNNAMED for top in counted for node in top.walk() if node.asked_judge}
-
-
-def _sole_judge(row: EvaluationResult) -> str | None:
-    judges = _deciding_judges(row)
-    return judges.pop() if len(judges) == 1 else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from agentv_core import Record, clip, reaches, redact
+from agentv_core import Record, Run, clip, reaches, redact
 from agentv_plugins.calibration.agreement import Agreement, CheckAgreement, JudgeAgreement
 from agentv_plugins.calibration.change import Change
 from agentv_plugins.calibration.observations import Observation
@@ -35,8 +35,8 @@ class Disagreement(Record):
     """Where the label is written."""
 
     @classmethod
-    def of(cls, found: Observation) -> Disagreement:
-        row, label = found.row, found.source.label
+    def of(cls, found: Observation, run: Run) -> Disagreement:
+        row, label = run.row_at(found.source.case.place, whole=False), found.source.label
         return cls(
             test_id=row.test_id,
             target=row.target,

@@ -19,6 +19,7 @@ from agentv_core import (
     load_suites,
     registry,
 )
+from agentv_plugins.calibration.observations import Observation, Observations
 from agentv_plugins.toolkit.commands.own_suites import suites_of
 from agentv_plugins.toolkit.display.reporting import caveats
 from agentv_plugins.toolkit.labels.matching import Labelled, Labels, Matches
@@ -44,24 +45,25 @@ def _ignore(_: str) -> None:
 
 async def trial(
     run: Run, matches: Matches, judge: Target, options: RunOptions
-) -> tuple[list[Labelled], list[str]]:
-    """The labelled cases as `judge` grades them, and why any of their checks were not put to it."""
+) -> tuple[list[Observation], list[str]]:
+    """The verdicts of `judge` on the labelled cases, and why any check was not put to it."""
     with TemporaryDirectory(prefix="agentv-") as scratch:
-        rows = [run.row_at(case) for case in sorted({each.case for each in matches.labelled})]
+        rows = [run.row_at(case.place) for case in sorted({each.case for each in matches.labelled})]
         graded, kept = await _graded(run, rows, judge, options, Path(scratch))
-        again = Labels(map(_pinned, matches.labelled)).match(graded, matches)
-        return again.labelled, [*kept, *caveats(graded)]
+        again = Observations()
+        Labels(map(_pinned, matches.labelled)).match(graded, matches, again.see)
+        return again.by_judge().get(judge.label, []), [*kept, *caveats(graded)]
 
 
 def _pinned(each: Labelled) -> Label:
-    row = each.row
+    case = each.case
     return replace(
         each.label,
-        suite=row.suite,
-        target=row.target,
-        prompt=row.prompt_label,
-        repeat=row.repeat,
-        output_hash=row.output_hash or "",
+        suite=case.suite,
+        target=case.target,
+        prompt=case.prompt_label,
+        repeat=case.repeat,
+        output_hash=case.output_hash,
     )
 
 

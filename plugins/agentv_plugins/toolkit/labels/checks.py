@@ -24,7 +24,10 @@ def votes(check: SubScore) -> list[SubScore]:
 
 def is_judged(check: SubScore) -> bool:
     """Whether a judge had a part in it at any depth, or would have had without `--economy`."""
-    return bool(check.asked_judge or check.skipped) or any(map(is_judged, check.children or ()))
+    fields = check.__dict__  # a model's attributes are slow to read
+    if fields["judge"] is not None or fields["usage"] is not None or fields["skipped"]:
+        return True
+    return bool(fields["children"]) and any(map(is_judged, fields["children"]))
 
 
 def checks_in(nodes: Sequence[SubScore]) -> Iterator[SubScore]:
@@ -63,13 +66,6 @@ def checks_named(row: EvaluationResult, name: str) -> list[SubScore]:
 
 def _folded(name: str | None) -> str:
     return " ".join((name or "").casefold().replace("_", "-").split())
-
-
-def telling(nodes: Sequence[SubScore]) -> list[SubScore]:
-    """The checks that could explain a verdict. One plain check that passed stands for all."""
-    idle = [node for node in nodes if node.weight and node.satisfied and not is_judged(node)]
-    spare = set(map(id, idle[1:]))
-    return [node for node in nodes if id(node) not in spare]
 
 
 def deciding_check(nodes: Sequence[SubScore], threshold: float | None) -> SubScore | None:

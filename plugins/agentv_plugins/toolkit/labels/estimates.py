@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import sqrt
 from operator import itemgetter
 
-from agentv_core import EvaluationResult, Record, Run, Totals
+from agentv_core import Record, Run, Totals
 from agentv_plugins.toolkit.display.wording import bounds, counted, percent
-from agentv_plugins.toolkit.labels.checks import identity, implied_label
-from agentv_plugins.toolkit.labels.matching import Labelled, Matches, Verdicts
+from agentv_plugins.toolkit.labels.matching import LabelledCase, Matches, Verdicts
 from agentv_plugins.toolkit.labels.shares import Share, cluster_sizes, prediction_powered
 
 _PLAINLY = 3.0
 """The standard errors by which a sample must stand out before it is called not random."""
 
-Pairs = Sequence[tuple[bool, EvaluationResult]]
+Pairs = Sequence[tuple[bool, LabelledCase]]
 
 
 class Correction(Record):
@@ -53,30 +52,17 @@ class Correction(Record):
 def corrections(run: Run, matches: Matches) -> list[Correction]:
     """One for each target and prompt that has labelled cases with a verdict."""
     samples = defaultdict(list)
-    for passed, row in _case_labels(matches.labelled):
-        samples[row.target, row.prompt_label].append((passed, row))
+    for passed, case in matches.sample:
+        samples[case.target, case.prompt_label].append((passed, case))
     order = [(totals.target, totals.prompt_label) for totals in run.summary.columns]
     return [
         _correction(samples[key], matches.verdicts[key], matches) for key in order if key in samples
     ]
 
 
-def _case_labels(labelled: Sequence[Labelled]) -> Iterator[tuple[bool, EvaluationResult]]:
-    """A case's own label, or else the one that follows from the labels of its checks."""
-    cases = defaultdict(list)
-    for each in labelled:
-        if each.row.status in ("pass", "fail"):
-            cases[each.case].append(each)
-    for own in cases.values():
-        labels = {identity(each.check) if each.check else "": each.label.passed for each in own}
-        passed = labels[""] if "" in labels else implied_label(own[0].row, labels)
-        if passed is not None:
-            yield passed, own[0].row
-
-
 def _correction(sample: Pairs, column: Verdicts, matches: Matches) -> Correction:
-    sizes = cluster_sizes((row.suite, row.test_id) for _, row in sample)
-    labelled = [(y, row.passed, size) for (y, row), size in zip(sample, sizes, strict=True)]
+    sizes = cluster_sizes((case.suite, case.test_id) for _, case in sample)
+    labelled = [(y, case.passed, size) for (y, case), size in zip(sample, sizes, strict=True)]
     value, low, high = prediction_powered(labelled, judged := column.passed())
     doubt = None
     if len(sample) < column.tests.total():
@@ -112,7 +98,7 @@ def _skew(labelled: Sequence[tuple[bool, bool, int]], judged: float) -> str | No
 
 def _bunching(sample: Pairs, column: Verdicts) -> str | None:
     """Whether they come from one end of the run, by Wilcoxon's rank-sum test."""
-    chosen = {column.test(row) for _, row in sample}
+    chosen = {(case.suite, case.test_index, case.test_id) for _, case in sample}
     in_order = sorted(column.tests, key=itemgetter(0, 1))
     ranks = [rank for rank, test in enumerate(in_order) if test in chosen]
     count, total = len(ranks), len(column.tests)
@@ -125,11 +111,12 @@ def _bunching(sample: Pairs, column: Verdicts) -> str | None:
 def _attrition(sample: Pairs, matches: Matches) -> str | None:
     """The labels that are left, such as of outputs that never change, are seldom typical."""
     target, prompt = sample[0][1].target, sample[0][1].prompt_label
-    used = {row.test_id.strip() for _, row in sample}
+    used = {case.test_id.strip() for _, case in sample}
     given = {
         each.label.test_id
         for each in matches.labelled
-        if (each.row.target, each.row.prompt_label) == (target, prompt) and each.has_verdict
+        if (each.case.target, each.case.prompt_label) == (target, prompt)
+        and each.verdict is not None
     } | {
         label.test_id
         for label, _ in matches.unused

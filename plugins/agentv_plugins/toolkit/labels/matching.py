@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from sys import intern
+from typing import NamedTuple
 
 from agentv_core import AgentVError, EvaluationResult, Run, Runner, SubScore, clip
 from agentv_plugins.toolkit.display.wording import some_of
 from agentv_plugins.toolkit.files.references import shown
-from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity, telling
+from agentv_plugins.toolkit.labels.checks import checks_in, checks_named, identity, implied_label
 from agentv_plugins.toolkit.labels.reading import Label, LabelSource, labels_in_test, read_labels
 from agentv_plugins.toolkit.labels.shares import Share
 from agentv_plugins.toolkit.labels.ties import Ties, answered_anew, once_provided, run_when_saved
@@ -21,28 +22,39 @@ from agentv_plugins.toolkit.labels.ties import Ties, answered_anew, once_provide
 _LOCK_OF_TESTS = Runner.CACHE.with_name("labels.lock")
 _NAMES = {"suite": "suite", "target": "target", "prompt": "prompt_label"}
 """The columns that say where a label's case is, each with the field of a row that it matches."""
-_UNREAD: dict[str, object] = {
-    "vars": {},
-    **dict.fromkeys(("prompt", "messages", "history", "metadata", "raw_output", "turns")),
-    **dict.fromkeys(("context", "file_changes", "kept_files", "response_metadata")),
-}
 
 
-@dataclass(frozen=True, slots=True)
-class Labelled:
-    """A label with the case that it is for, and the check if it is for one."""
+class LabelledCase(NamedTuple):
+    """The little that is kept of a labelled row, since a run may have any number of them."""
+
+    place: int
+    """Where `Run.row_at` finds the row."""
+    suite: str
+    test_index: int
+    test_id: str
+    target: str
+    prompt_label: str
+    repeat: int
+    passed: bool
+    output_hash: str
+    output_length: int
+
+
+class Labelled(NamedTuple):
+    """A label with its case."""
 
     label: Label
-    row: EvaluationResult
-    """Without its prompt, its vars and other parts that may be large."""
-    case: int
-    """Where `Run.row_at` finds the whole row."""
-    check: SubScore | None
+    case: LabelledCase
+    verdict: bool | None
+    """That of the case, or of the check if the label is for one. `None` if none was reached."""
 
-    @property
-    def has_verdict(self) -> bool:
-        """Whether there is a pass or a fail to set the label against."""
-        return self.row.status in ("pass", "fail") if self.check is None else self.check.has_verdict
+
+class Match(NamedTuple):
+    """A label with its whole row, and the check if it is for one."""
+
+    labelled: Labelled
+    row: EvaluationResult
+    check: SubScore | None
 
 
 @dataclass(slots=True)
@@ -53,18 +65,19 @@ class Verdicts:
     tests: Counter[tuple[str, int, str]] = field(default_factory=Counter)
     """How many each test has, by its suite, its place in that and its id."""
 
-    @staticmethod
-    def test(row: EvaluationResult) -> tuple[str, int, str]:
-        return intern(row.suite), row.test_index or 0, row.test_id
-
     def add(self, row: EvaluationResult) -> None:
         if row.status in ("pass", "fail"):
             self.passes += row.passed
-            self.tests[self.test(row)] += 1
+            self.tests[intern(row.suite), row.test_index or 0, row.test_id] += 1
 
     def passed(self) -> Share:
         cases = self.tests.total()
         return Share(self.passes / cases, cases**2 / sum(n**2 for n in self.tests.values()))
+
+
+_Checks = dict[tuple[str, str], tuple[str, Sequence[str]]]
+_Unused = list[tuple[Label, str]]
+_Observer = Callable[[Sequence[Match]], None]
 
 
 @dataclass(slots=True)
@@ -80,6 +93,26 @@ class Matches:
     """The labels' test ids that the run has."""
     verdicts: dict[tuple[str, str], Verdicts] = field(default_factory=lambda: defaultdict(Verdicts))
     """What the labels are a sample of, by target and prompt."""
+    sample: list[tuple[bool, LabelledCase]] = field(default_factory=list)
+    """Each case that has a verdict, after its own label or the one that its checks' imply."""
+    checks: _Checks = field(default_factory=dict)
+    """By a label's test and check: that check's name, and the ids of all in its case."""
+
+    def add(self, found: Sequence[Match]) -> None:
+        """Keep what is needed of all the matches of one test."""
+        labels: defaultdict[LabelledCase, dict[str, bool]] = defaultdict(dict)
+        rows = {}
+        for labelled, row, check in found:
+            self.labelled.append(labelled)
+            label, case, _ = labelled
+            labels[case][identity(check) if check else ""], rows[case] = label.passed, row
+            if check:
+                ids = tuple(map(identity, checks_in(row.subscores)))
+                self.checks[label.test_id, label.check] = check.name, ids
+        for case, own in labels.items():
+            passed = own[""] if "" in own else implied_label(rows[case], own)
+            if passed is not None and rows[case].status in ("pass", "fail"):
+                self.sample.append((passed, case))
 
     @property
     def problems(self) -> list[str]:
@@ -87,17 +120,12 @@ class Matches:
         idle = [
             (each.label, "its case reached no verdict")
             for each in self.labelled
-            if not each.has_verdict
+            if each.verdict is None
         ]
         return [
             f"{label.place}: the label of '{clip(label.test_id, 60)}' is not used: {why}"
             for label, why in [*self.unused, *idle]
         ]
-
-
-_Former = Mapping[tuple[str, str], Labelled]
-"""What each test's label for a check was matched with in an earlier run."""
-_Unused = list[tuple[Label, str]]
 
 
 class _NoMatchError(Exception):
@@ -149,23 +177,26 @@ class Labels:
         if self.file and path.exists() and path.samefile(self.file):
             raise AgentVError(f"{path} holds the labels; write to another file")
 
-    def match(self, run: Run, earlier: Matches | None = None) -> Matches:
-        """A check that was reworded since the `earlier` run is found by the name it had there."""
+    def match(
+        self, run: Run, earlier: Matches | None = None, see: _Observer | None = None
+    ) -> Matches:
+        """A check that was reworded since the `earlier` run is found by the name it had there.
+
+        `see` is shown the matches of each test in turn, while their rows are at hand.
+        """
         notes = []
         if self.file and any(map(self._is_loose, self._labels)):
             self._answered_anew = answered_anew(self.file, run)
             if (seen := run_when_saved(self.file, run)) is not None:
-                notes = self._match(seen, {}).notes
-        before = earlier.labelled if earlier else ()
-        former = {(each.label.test_id, each.label.check): each for each in before if each.check}
-        matches = self._match(run, former)
+                notes = self._match(seen, {}, None).notes
+        matches = self._match(run, earlier.checks if earlier else {}, see)
         matches.notes[:0] = notes
         return matches
 
     def _is_loose(self, label: Label) -> bool:
         return not (label.output_hash or label.output or self._ties.get(label))
 
-    def _match(self, run: Run, former: _Former) -> Matches:
+    def _match(self, run: Run, former: _Checks, see: _Observer | None) -> Matches:
         matches = Matches()
         labels, places = defaultdict(list), defaultdict(list)
         for label in self._labels:
@@ -180,10 +211,10 @@ class Labels:
             rows = {place: run.row_at(place) for place in places[name]}
             if rows and not counts_from_zero:
                 self._refuse_counting_from_one(own, next(iter(rows.values())).repeats or 1)
-            found = list(self._match_test(own, rows, former, matches.unused))
-            matches.labelled += _without_conflicts(found, matches.unused)
-            for row in rows.values():
-                _lighten(row, keep_checks=any(label.check for label in own))
+            every = self._match_test(own, rows, former, matches.unused)
+            matches.add(found := list(_without_conflicts(every, matches.unused)))
+            if see:
+                see(found)
         matches.notes = self._ties.save(run)
         if matches.notes and not counts_from_zero and any(each.repeat for each in self._labels):
             matches.notes.append(
@@ -205,15 +236,14 @@ class Labels:
         self,
         labels: Iterable[Label],
         rows: Mapping[int, EvaluationResult],
-        former: _Former,
+        former: _Checks,
         unused: _Unused,
-    ) -> Iterator[Labelled]:
+    ) -> Iterator[Match]:
         places = {id(row): place for place, row in rows.items()}
         for label in labels:
-            was = former.get((label.test_id, label.check))
             try:
                 yield from [
-                    Labelled(label, row, places[id(row)], _check(label, row, was))
+                    _matched(label, row, places[id(row)], _check(label, row, former))
                     for row in self._cases(label, list(rows.values()))
                 ]
             except _NoMatchError as why:
@@ -249,25 +279,26 @@ class Labels:
         return list({(row.target, row.prompt_label): row for row in same}.values())
 
 
-def _without_conflicts(found: Iterable[Labelled], unused: _Unused) -> Iterator[Labelled]:
+def _matched(label: Label, row: EvaluationResult, place: int, check: SubScore | None) -> Match:
+    names = row.test_id, row.target, row.prompt_label, row.repeat
+    answer = row.passed, row.output_hash or "", len(row.output)
+    case = LabelledCase(place, row.suite, row.test_index or 0, *names, *answer)
+    has_verdict = check.has_verdict if check else row.status in ("pass", "fail")
+    verdict = (check.passed if check else case.passed) if has_verdict else None
+    return Match(Labelled(label, case, verdict), row, check)
+
+
+def _without_conflicts(found: Iterable[Match], unused: _Unused) -> Iterator[Match]:
     alike = defaultdict(list)
     for each in found:
-        alike[each.case, each.check and identity(each.check)].append(each)
+        alike[id(each.row), each.check and identity(each.check)].append(each)
     for same in alike.values():
-        sides = {each.label.passed: each.label.place for each in same}
+        labels = [each.labelled.label for each in same]
+        sides = {label.passed: label.place for label in labels}
         if len(sides) == 1:
             yield same[0]
         else:
-            unused += [(e.label, f"it conflicts with {sides[not e.label.passed]}") for e in same]
-
-
-def _lighten(row: EvaluationResult, *, keep_checks: bool) -> None:
-    """Every labelled row stays in memory, so it keeps only what bears on a label."""
-    vars(row).update(_UNREAD)
-    if not keep_checks:
-        row.subscores = telling(row.subscores)
-    for node in row.walk():
-        node.parameters = None
+            unused += [(label, f"it conflicts with {sides[not label.passed]}") for label in labels]
 
 
 def _named(label: Label, rows: list[EvaluationResult], strictly: bool) -> list[EvaluationResult]:
@@ -299,10 +330,11 @@ def _only_output(label: Label, rows: Sequence[EvaluationResult]) -> str:
     return str(hashes.pop())
 
 
-def _check(label: Label, row: EvaluationResult, was: Labelled | None) -> SubScore | None:
+def _check(label: Label, row: EvaluationResult, former: _Checks) -> SubScore | None:
     if not label.check:
         return None
-    found = checks_named(row, label.check) or _reworded(row, was)
+    was = former.get((label.test_id, label.check))
+    found = checks_named(row, label.check) or (_reworded(row, *was) if was else [])
     if len(found) == 1:
         if found[0].skipped:
             raise _NoMatchError("its check was skipped; regrade without --economy")
@@ -318,12 +350,9 @@ def _check(label: Label, row: EvaluationResult, was: Labelled | None) -> SubScor
     )
 
 
-def _reworded(row: EvaluationResult, was: Labelled | None) -> list[SubScore]:
+def _reworded(row: EvaluationResult, name: str, old: Sequence[str]) -> list[SubScore]:
     """The new checks that have the name which the label's check had."""
-    if not (was and was.check):
-        return []
-    old = set(map(identity, checks_in(was.row.subscores)))
-    return [check for check in checks_named(row, was.check.name) if identity(check) not in old]
+    return [check for check in checks_named(row, name) if identity(check) not in old]
 
 
 def _listed(names: Iterable[str]) -> str:

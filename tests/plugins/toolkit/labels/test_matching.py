@@ -1,6 +1,7 @@
 import csv
 import os
 import time
+import weakref
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,9 @@ def match(labels, *rows):
 
 
 def used(matches):
-    return [(e.row.test_id, e.row.target, e.row.repeat, e.label.passed) for e in matches.labelled]
+    return [
+        (e.case.test_id, e.case.target, e.case.repeat, e.label.passed) for e in matches.labelled
+    ]
 
 
 def case(test_id, output, **fields):
@@ -65,7 +68,7 @@ def test_a_file_that_is_older_than_the_run_belongs_to_the_run_before_it(write):
     time.sleep(0.002)  # a run's start is kept to the millisecond
     second = run_saying(a="Oslo", b="Oslo")
     found = Labels.read(path).match(second)
-    assert [each.row.test_id for each in found.labelled] == ["a"]
+    assert [each.case.test_id for each in found.labelled] == ["a"]
     assert first.summary.run_id in found.notes[0]
     assert len(Labels.read(path).match(first).labelled) == 2
 
@@ -81,14 +84,22 @@ def test_the_csv_report_with_a_label_column_is_a_labels_file():
     with open("labels.csv", "w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([[*rows[0], "Label"], *([*each, "pass"] for each in rows[1:])])
     found = Labels.read("labels.csv").match(run_saying(a="=1+1", b="Other"))
-    assert [each.row.test_id for each in found.labelled] == ["a"]
+    assert [each.case.test_id for each in found.labelled] == ["a"]
     assert not Path("labels.csv.lock").exists()
+
+
+def test_no_row_outlives_the_matching_of_its_test():
+    run = open_run(save([case(name, "x") for name in "abc"]))
+    labels, held = Labels.read([{"test_id": name, "label": "pass"} for name in "abc"]), []
+    matches = labels.match(run, see=lambda found: held.extend(weakref.ref(e.row) for e in found))
+    assert len(matches.labelled) == 3
+    assert [row() for row in held] == [None] * 3
 
 
 def test_the_prompt_column_may_hold_the_text():
     rows = case("a", "x", prompt="Say\nx"), case("a", "y", prompt="Say y", prompt_label="2")
     (found,) = match([{"test_id": "a", "prompt": "Say x", "label": "ok"}], *rows).labelled
-    assert found.row.output == "x"
+    assert found.case.output_hash == rows[0].output_hash
 
 
 @pytest.mark.parametrize(
@@ -115,7 +126,7 @@ def test_a_label_that_cannot_be_used_is_named(label, why):
         case("erred", "x", status="error"),
         row("saved", "x", judged("Is right", False, skipped=True)),
     )
-    assert not any(each.has_verdict for each in found.labelled)
+    assert all(each.verdict is None for each in found.labelled)
     (problem,) = found.problems
     assert why in problem
 
@@ -144,7 +155,9 @@ def test_a_label_follows_a_reworded_check_but_not_to_its_neighbour():
 
     labels = Labels.read([{"test_id": "a", "check": "old", "label": "pass"}])
     earlier = labels.match(with_checks("old", "other"))
-    assert labels.match(with_checks("new", "other"), earlier).labelled[0].check.id == "new"
+    shown = []
+    labels.match(with_checks("new", "other"), earlier, shown.extend)
+    assert [each.check.id for each in shown] == ["new"]
     assert not labels.match(with_checks("other", "new"), earlier).labelled
     assert not labels.match(with_checks("new", "other")).labelled
 
@@ -155,7 +168,7 @@ def test_a_column_of_the_tests_is_for_the_output_beside_it_or_else_the_first_one
         rows = [case(n, o, vars=v) for n, o, v in zip("ab", outputs, cells, strict=True)]
         run = open_run(save(rows))
         return [
-            each.row.test_id for each in Labels.in_tests(run, "human_label").match(run).labelled
+            each.case.test_id for each in Labels.in_tests(run, "human_label").match(run).labelled
         ]
 
     assert in_tests("Bergen", "Rome") == ["b"]
