@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 from collections import defaultdict
@@ -10,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 
 import click
+import pydantic_core
 
 from agentv_core import AgentVError, EvaluationResult, Keys, Run, digest, open_run, to_json
 from agentv_plugins.history.layout import Card, card, lay_out
@@ -20,6 +20,7 @@ from agentv_plugins.toolkit.display.reporting import headline, remarks, title
 from agentv_plugins.toolkit.display.wording import column, counted, outcomes
 
 STATUSES = ("pass", "fail", "error", "unchecked")
+_LINES_AT_ONCE = 200
 
 _Place = tuple[int, int, int, int]
 """A suite's place, the test's in it, the order in which tests were met, and the repeat."""
@@ -43,16 +44,25 @@ def show(
     for status in set(statuses) - set(STATUSES):
         raise AgentVError(Keys.unknown("status", status, STATUSES))
     width, summary, shown = shutil.get_terminal_size((120, 24)).columns, run.summary, 0
-    rows = _chosen(run, test_ids, targets)
+    rows, lines = _chosen(run, test_ids, targets), list[str]()
     for cards in _by_test(run, rows, full=full or bool(test_ids)):
         if not statuses or any(each.status in statuses for each in cards):
             shown += len(cards)
-            click.echo("\n".join(lay_out(cards, width, with_suite=len(summary.suites) > 1)))
+            lines += lay_out(cards, width, with_suite=len(summary.suites) > 1)
+        if len(lines) >= _LINES_AT_ONCE:
+            _print(lines)
+    _print(lines)
     if shown < summary.totals.cases:
         say(f"Shown: {shown:,} of {counted(summary.totals.cases, 'case')}.")
     for remark in remarks(run):
         say_wrapped(remark)
     say_wrapped(f"{title(run)}: {outcomes(summary.totals)} — {headline(run)[1]}", bold=True)
+
+
+def _print(lines: list[str]) -> None:
+    """Takes them out of the list."""
+    click.echo("\n".join([*lines, ""]), nl=False)
+    lines.clear()
 
 
 def _chosen(
@@ -82,14 +92,15 @@ def _by_test(run: Run, rows: Iterator[EvaluationResult], *, full: bool) -> Itera
     tests: dict[str, int] = {}
     offsets: dict[_Place, list[tuple[int, int]]] = defaultdict(list)
     with TemporaryFile() as spool:
+        end = 0
         for row in rows:
             met = tests.setdefault(digest(row.test_id, to_json(row.vars)), len(tests))
             place = suites.setdefault(row.suite, len(suites)), row.test_index or 0, met, row.repeat
-            offsets[place].append((columns.get(column(row), 0), spool.tell()))
-            spool.write(json.dumps(card(row, full=full)).encode() + b"\n")
+            offsets[place].append((columns.get(column(row), 0), end))
+            end += spool.write(pydantic_core.to_json(card(row, full=full)) + b"\n")
         for place in sorted(offsets):
             cards = []
             for _, offset in sorted(offsets[place]):
                 spool.seek(offset)
-                cards.append(Card(*json.loads(spool.readline())))
+                cards.append(Card(*pydantic_core.from_json(spool.readline())))
             yield cards

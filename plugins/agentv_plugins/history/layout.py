@@ -33,7 +33,7 @@ class Card(NamedTuple):
 
 def card(row: EvaluationResult, *, full: bool) -> Card:
     def field(label: str, value: object) -> list[str]:
-        return _field(label, value, full=full)
+        return [] if value is None else _field(label, value, full=full)
 
     given = field("description", None if row.description == row.test_id else row.description)
     printed = (row.description, row.expected_output, row.criteria)
@@ -93,8 +93,6 @@ def _lines(text: str) -> list[str]:
 
 def _field(label: str, value: object, *, full: bool) -> list[str]:
     """Further lines are marked, so that none of an output can pass for a verdict."""
-    if value is None:
-        return []
     text = redact(to_text(value)).rstrip("\n")
     kept = text if full else "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
     lines = wording.printable(kept).split("\n")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from agentv_core import CriterionResult, EvaluationResult, SubScore, clip
 from agentv_plugins.toolkit.display.deciding import (
     Part,
@@ -31,39 +29,42 @@ def tree(result: EvaluationResult) -> str:
     return printable("\n".join([heading, *(f"  {line}" for line in branches(row)), *output]))
 
 
-def branches(whole: Whole, *, decided: bool = True, width: int = _WIDTH) -> Iterator[str]:
+def branches(
+    whole: Whole, *, decided: bool = True, width: int = _WIDTH, indent: str = ""
+) -> list[str]:
     """A line for each check and criterion, indented by depth. Those that decided say so.
 
     `width` limits each description and reason.
     """
-    parts: list[Part] = (
-        [*(whole.criteria or ()), *(whole.children or ())]
-        if isinstance(whole, SubScore)
-        else [*whole.subscores]
-    )
-    blamed = {id(part) for part in deciders(whole)} if decided else set()
-    if len(parts) > 1 and whole.error is None and not needs_all(whole) and (text := rule(whole)):
-        yield f"rule: {text}"
-    for part in parts:
-        is_blamed = id(part) in blamed
-        if isinstance(part, CriterionResult):
-            yield _criterion(part, width) + _DECIDED * is_blamed
-        else:
-            yield _check(part, width) + _DECIDED * (is_blamed and not deciders(part))
-            yield from (f"  {line}" for line in branches(part, decided=is_blamed, width=width))
+    if isinstance(whole, SubScore):
+        criteria, nodes = whole.criteria or [], whole.children or []
+    else:
+        criteria, nodes = [], whole.subscores
+    blamed = set(map(id, deciders(whole))) if decided else ()
+    has_rule = len(criteria) + len(nodes) > 1 and whole.error is None and not needs_all(whole)
+    lines = [f"{indent}rule: {text}"] if has_rule and (text := rule(whole)) else []
+    for line in criteria:
+        lines.append(indent + _criterion(line, width) + _DECIDED * (id(line) in blamed))
+    for node in nodes:
+        is_blamed = id(node) in blamed
+        lines.append(indent + _check(node, width) + _DECIDED * (is_blamed and not deciders(node)))
+        if node.children or node.criteria:
+            lines += branches(node, decided=is_blamed, width=width, indent=f"{indent}  ")
+    return lines
 
 
 def _check(node: SubScore, width: int) -> str:
     if node.error is not None:
+        verdict, notes = "ERROR", _notes(node, node.aggregation)
         said = "" if node.children else _said(width, node.error)
-        return f"ERROR {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
-    if node.skipped:
+    elif node.skipped:
+        verdict, notes = "skipped", _notes(node, node.aggregation)
         said = _said(width, node.description)
-        return f"skipped {node.name}{_notes(node, node.aggregation)}{said and ': '}{said}"
-    mark = None if node.threshold is None else f"{mark_name(node)} {node.threshold:g}"
-    notes = _notes(node, number(node.value), node.aggregation, mark)
-    said = "" if node.criteria else _said(width, node.description, node.reason)
-    return f"{_verdict(node)} {node.name}{notes}{said and ': '}{said}"
+    else:
+        mark = None if node.threshold is None else f"{mark_name(node)} {node.threshold:g}"
+        verdict, notes = _verdict(node), _notes(node, number(node.value), node.aggregation, mark)
+        said = "" if node.criteria else _said(width, node.description, node.reason)
+    return f"{verdict} {node.name}{notes}{said and ': '}{said}"
 
 
 def _criterion(line: CriterionResult, width: int) -> str:
@@ -78,11 +79,16 @@ def _verdict(part: Part) -> str:
     return "pass " if part.satisfied else "FAIL "
 
 
-def _said(width: int, *texts: str | None) -> str:
-    return " — ".join(clip(text, width) for text in texts if text)
+def _said(width: int, text: str | None, why: str | None = None) -> str:
+    if text and why:
+        return f"{clip(text, width)} — {clip(why, width)}"
+    return clip(text or why or "", width)
 
 
 def _notes(part: Part, *figures: str | None) -> str:
-    weight = None if part.weight == 1 else f"weight {part.weight:g}"
-    notes = ", ".join(filter(None, (*figures, weight, "required" * bool(part.required))))
+    if part.weight != 1:
+        figures += (f"weight {part.weight:g}",)
+    if part.required:
+        figures += ("required",)
+    notes = ", ".join(filter(None, figures))
     return notes and f" ({notes})"

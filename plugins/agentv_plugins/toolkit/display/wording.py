@@ -50,7 +50,8 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
 def number(value: float) -> str:
     """Two decimals, or more where two would make a score look like 0 or 1."""
     text = f"{value:,.2f}"
-    return f"{value:.6g}" if round(value, 2) in (0, 1) and round(value, 9) not in (0, 1) else text
+    misleads = value % 1 and text in ("0.00", "-0.00", "1.00") and round(value, 9) not in (0, 1)
+    return f"{value:.6g}" if misleads else text
 
 
 def percent(share: float) -> str:
