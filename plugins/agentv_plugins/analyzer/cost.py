@@ -38,18 +38,19 @@ class _Calls:
 
     test_ids: dict[str, None] = field(default_factory=dict)
     count: int = 0
-    lowest: float = 1
+    is_always_1: bool = True
     is_yes_or_no: bool = True
     tokens: _Sum = field(default_factory=_Sum)
     cost: _Sum = field(default_factory=_Sum)
     time: _Sum = field(default_factory=_Sum)
 
     def add(self, test_id: str, node: SubScore) -> None:
-        if self.lowest == 1 or self.is_yes_or_no:  # or else it is past being reported
-            self.test_ids[test_id] = None
+        if not self.is_yes_or_no:  # it is past being reported
+            return
+        self.test_ids[test_id] = None
         self.count += 1
-        self.lowest = min(self.lowest, node.value)
-        self.is_yes_or_no &= node.value in (0, 1)
+        if (value := node.value) != 1:
+            self.is_always_1, self.is_yes_or_no = False, value == 0
         self.tokens.add(node.usage.total if node.usage else None)
         self.cost.add(node.cost_usd)
         self.time.add(node.duration_ms)
@@ -69,10 +70,11 @@ class Cost(Rule):
 
     def _see(self, test_id: str, nodes: list[SubScore]) -> None:
         for node in nodes:
-            if children := node.children:
+            fields = node.__dict__  # a model's attributes are slow to read
+            if children := fields["children"]:
                 self._see(test_id, children)
-            elif node.asked_judge and node.error is None:
-                key = (node.name, wording(node))
+            elif (fields["judge"] is not None or fields["usage"]) and fields["error"] is None:
+                key = (fields["name"], wording(node))
                 if (calls := self._checks.get(key)) is None:
                     if len(self._checks) >= MOST_CRITERIA:
                         continue
@@ -86,7 +88,7 @@ class Cost(Rule):
             if (count := calls.count) < FEWEST_CALLS:
                 continue
             tokens, seconds = calls.tokens.mean, calls.time.mean / 1000
-            if tokens > max_tokens and calls.lowest == 1:
+            if tokens > max_tokens and calls.is_always_1:
                 pattern = "always passes"
                 evidence = f"It scored 1.0 in all {count:,} calls, at {tokens:,.0f} tokens each."
                 advice = (

@@ -9,7 +9,7 @@ from itertools import chain
 from sys import getsizeof, intern
 from typing import Any, NamedTuple
 
-from agentv_core import EvaluationResult, Finding, Pool, Rule, clip
+from agentv_core import EvaluationResult, Finding, Pool, Rule, SubScore, clip
 from agentv_plugins.analyzer.diagnosis.marks import exhibit
 from agentv_plugins.analyzer.pooling import MOST_CRITERIA, is_judged
 from agentv_plugins.analyzer.trees import wording
@@ -47,10 +47,10 @@ def _verdicts(row: EvaluationResult, *, quoted: bool) -> list[_Verdict]:
     found, pending = [], row.subscores[::-1]
     while pending:
         node = pending.pop()
-        if node.children and node.aggregation != "majority":
-            pending += node.children[::-1]
+        if (children := node.children) and node.aggregation != "majority":
+            pending += children[::-1]
         elif node.has_verdict and node.weight:
-            voter = node.children[0] if node.children else node
+            voter = children[0] if children else node
             if not quoted:
                 found.append(_bare(node.name, "", is_judged(voter), node.passed, ""))
                 continue
@@ -188,6 +188,14 @@ class Flaky(Rule):
             )
 
 
+def _majorities(nodes: Sequence[SubScore]) -> Iterator[SubScore]:
+    for node in nodes:
+        if children := node.children:
+            if node.aggregation == "majority" and node.has_verdict:
+                yield node
+            yield from _majorities(children)
+
+
 class Votes(Rule):
     """Criteria on which the judges of one vote disagree."""
 
@@ -200,9 +208,7 @@ class Votes(Rule):
         self._cases: defaultdict[tuple[str, str], list[Finding.Exhibit]] = defaultdict(list)
 
     def see_row(self, row: EvaluationResult) -> None:
-        for node in (inner for top in row.subscores if top.children for inner in top.walk()):
-            if node.aggregation != "majority" or not node.has_verdict:
-                continue
+        for node in _majorities(row.subscores):
             if not all(map(is_judged, voters := node.graded_children)):
                 continue
             if len({wording(voter) for voter in voters if voter.criteria}) > 1:

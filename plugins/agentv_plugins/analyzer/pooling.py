@@ -89,13 +89,13 @@ def _shares(node: SubScore, among: int) -> list[float | None]:
 def lines_of(node: SubScore) -> list[CriterionResult]:
     """The verdict on each line before any negation. Of a vote, that of the majority."""
     votes = (node.children and node.graded_children) or [node]
-    if not votes[0].criteria:
+    if not (first := votes[0].criteria):
         # An imported node may have no words at all, and its name is only a label.
         text = ((node.claim if node.negated else node.description) or "").strip()
         held = node.passed != bool(node.negated)
         return [CriterionResult(criterion=text, passed=held)] if text else []
     if len(votes) == 1:
-        return votes[0].criteria
+        return first
     lines = []
     for said in zip(*(vote.criteria or () for vote in votes), strict=False):
         most = 2 * sum(line.passed for line in said) > len(said)
@@ -191,12 +191,12 @@ class Pools:
     ) -> None:
         """`how` is the aggregation of the set that holds the nodes."""
         for node in nodes:
-            children = node.children
-            if children or is_judged(node):
-                here = transformed or bool(node.parameters and node.parameters.get("transform"))
-                has_votes = node.aggregation == "majority" and class_of(node.type).judged
-                if children and not has_votes:
-                    self._add_nodes(row, children, node.aggregation, transformed=here)
+            fields = node.__dict__
+            if (children := fields["children"]) or is_judged(node):
+                here = transformed or bool((fields["parameters"] or {}).get("transform"))
+                own = fields["aggregation"]
+                if children and not (own == "majority" and class_of(node.type).judged):
+                    self._add_nodes(row, children, own, transformed=here)
                 elif node.has_verdict:
                     self._add_node(row, node, how, transformed=here)
 
@@ -206,47 +206,51 @@ class Pools:
         if self._verdicts >= MOST_VERDICTS:
             self._left_out += len(node.criteria or ()) or 1
             return
-        parameters, templates = node.parameters, node.templates
-        written = dict(_pairs(parameters, templates)) if templates else {}
-        votes, flipped = node.children or [node], bool(node.negated)
-        lines = lines_of(node)
+        templates, lines = node.templates, lines_of(node)
+        written = dict(_pairs(node.parameters, templates)) if templates else {}
         if len(self.all) >= MOST_CRITERIA and not (written or self._knows(lines)):
             self._left_out += len(lines)
             return
-        alone = len(lines) == 1
+        votes, flipped, alone = node.children or [node], bool(node.negated), len(lines) == 1
+        calls, cached = len(votes) * alone, bool(votes[0].cached)
         tokens, cost, time = _shares(node, len(lines) or 1)
         metric = templates.get("metric") if templates else None
         metric = metric if isinstance(metric, str) else node.metric
         whole = sum([abs(line.weight) for line in lines]) or 1
+        test, output = row.test_id, row.output
+        is_replayable = row.answered and not (transformed or row.turns)
         for line in lines:
+            weight, passed = line.weight, line.passed
             text = written.get(rendered := line.criterion.strip(), rendered)
-            key = (text, node.type, flipped == (line.weight < 0), transformed)
+            key = (text, node.type, flipped == (weight < 0), transformed)
             if not self._has_room(key):
                 continue
             self._verdicts += 1
-            share = node.weight * abs(line.weight) / whole
+            share = node.weight * abs(weight) / whole
             optional, bound = not (alone or line.required), not (alone or how == "weighted")
             role = _role(share, metric, bool(node.required), alone, optional, bound)
-            pool = self._join(key, node.name, role, row.test_id, row.expected_output)
-            is_first = len(pool.runs) < ALWAYS_KEPT
-            kept = self._room > -KEPT_TEXT * is_first
+            runs = self._join(key, node.name, role, test, row.expected_output).runs
             reason = line.reason or (node.reason or "" if alone else "")
-            variables = _vars_in(text, row.vars) if kept else _short(_vars_in(text, row.vars))
-            if kept:
-                held = (reason, *variables.values(), *[row.output] * (self._room <= 0))
+            variables = _vars_in(text, row.vars)
+            if kept := self._room > -KEPT_TEXT * (len(runs) < ALWAYS_KEPT):
+                held = (reason, *variables.values(), *[output] * (self._room <= 0))
                 self._room -= sum(map(getsizeof, held))
+            else:
+                reason, variables = "", variables and _short(variables)
             score = (1 - node.value if flipped else node.value) if alone else line.score
-            pool.runs.append(
+            runs.append(
                 Judgement(
-                    row.test_id,
+                    test,
                     row.target,
-                    row.output
-                    if kept and row.answered and not (transformed or row.turns)
-                    else None,
-                    line.passed,
-                    float(line.passed) if score is None else score,
-                    reason if kept else "",
+                    output if kept and is_replayable else None,
+                    passed,
+                    float(passed) if score is None else score,
+                    reason,
                     variables,
-                    *(len(votes) * alone, bool(votes[0].cached), tokens, cost, time),
+                    calls,
+                    cached,
+                    tokens,
+                    cost,
+                    time,
                 )
             )

@@ -80,8 +80,8 @@ _LABELS = ("name", "description", "negate", "weight")
 
 def wording(node: SubScore) -> str:
     """What a node checks, as the suite wrote it."""
-    if isinstance(written := (node.templates or {}).get("value"), str):
+    if (templates := node.templates) and isinstance(written := templates.get("value"), str):
         return written.strip()
-    if node.criteria:
-        return "; ".join([line.criterion.strip() for line in node.criteria])
+    if lines := node.criteria:
+        return "; ".join([line.criterion.strip() for line in lines])
     return node.description or ""

@@ -78,13 +78,14 @@ class Failures:
 
     def see(self, row: EvaluationResult, column: Hashable) -> None:
         self._rows += 1
-        checks = self._checks
+        checks, kinds = self._checks, self._kinds
         for key, node, line in marks(row.subscores):
             if (tally := checks.get(key)) is None and len(checks) < _MOST_CHECKS:
                 tally = checks[key] = _Tally()
-            kind = self._kinds[node.type, not node.negated]
+            fields = node.__dict__  # a model's attributes are slow to read
+            kind = kinds[fields["type"], not fields["negated"]]
             kind.runs += 1
-            if line.satisfied if line else node.satisfied:
+            if (line or node).satisfied:
                 kind.passes += 1
                 if tally:
                     tally.runs += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from agentv_core import (
@@ -88,6 +89,12 @@ def is_free(grader: Grader) -> bool:
     )
 
 
+@lru_cache(maxsize=256)
+def _supposed(index: int, holds: bool, weight: float, required: bool) -> SubScore:
+    """Each has a name of its own, or combining them would rename a copy."""
+    return SubScore(name=str(index), value=holds, weight=weight, required=required)
+
+
 @dataclass(slots=True)
 class Subject:
     test_id: str
@@ -145,7 +152,7 @@ class Subject:
             for index, check in enumerate(self.checks):
                 if (node := nodes.get(index)) is None or node.error:
                     holds = (is_met or check.type in MEASURES) != (check.weight < 0)
-                    node = SubScore(value=holds, weight=check.weight, required=check.required)
+                    node = _supposed(index, holds, check.weight, check.required)
                 every.append(node)
             return combine_weighted(every, self.test.threshold).passed
 

@@ -83,8 +83,10 @@ def _clamped(number: float) -> float:
 
 def scored(score: Any) -> Json:
     """A node's fields for a score that may lie outside 0..1."""
-    value = _clamped(number := float(score))
-    return {"value": value} if value == number else {"value": value, "raw_value": number}
+    number = float(score)
+    return (
+        {"value": number} if 0 <= number <= 1 else {"value": _clamped(number), "raw_value": number}
+    )
 
 
 def worded(text: str, *, negated: bool | None) -> Json:

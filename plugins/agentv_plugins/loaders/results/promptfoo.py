@@ -75,7 +75,7 @@ class PromptfooJson(ResultLoader):
 
 def _results(path: Path) -> Iterator[Any]:
     count = 0
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         try:
             for key, value in members(file, "results"):
                 if key == "results":

@@ -108,8 +108,8 @@ def _node(part: Json, inner: list[Json], variables: Json, judge: Any) -> SubScor
         replayed = used and used.get("cached") and used["cached"] == used.get("total")
         fields["cached"] = bool(notes.get("cachedResponse") or replayed) or None
     # Some versions negate such a failure into a pass.
-    failed = (_JUDGE_FAILED if kind in _JUDGED else _CHECK_BROKE).match(reason)
-    if notes.get("graderError") or (failed and (not score or kind != written)):
+    failure = _JUDGE_FAILED if kind in _JUDGED else _CHECK_BROKE
+    if notes.get("graderError") or ((not score or kind != written) and failure.match(reason)):
         fields.update(error=reason or "the judge failed", passed=False, reason=None)
     if kind in _RUBRICS:
         _as_rubric(fields)
@@ -128,12 +128,13 @@ def _as_rubric(fields: Json) -> None:
 
 def _parameters(check: Json, notes: Json, variables: Json) -> tuple[Json, Json]:
     given = {k: v for k, v in check.items() if k not in ("type", "assertionCount", "assert")}
-    for name in given.keys() & ("provider", "config"):
-        given[name] = conceal(given[name])
-    templates = {
-        name: given[name] for name in ("value", "metric") if "{{" in str(given.get(name, ""))
-    }
-    given.update({name: _filled(text, variables) for name, text in templates.items()})
+    templates = {}
+    for name in ("provider", "config"):
+        if name in given:
+            given[name] = conceal(given[name])
+    for name in ("value", "metric"):
+        if name in given and "{{" in str(written := given[name]):
+            given[name], templates[name] = _filled(written, variables), written
     if "renderedAssertionValue" in notes:
         given["value"] = notes["renderedAssertionValue"]
     return given, templates
