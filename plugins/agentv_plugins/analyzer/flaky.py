@@ -209,7 +209,7 @@ class Votes(Rule):
 
     def see_row(self, row: EvaluationResult) -> None:
         for node in _majorities(row.subscores):
-            if not all(map(is_judged, voters := node.graded_children)):
+            if not (voters := node.graded_children) or not all(map(is_judged, voters)):
                 continue
             if len({wording(voter) for voter in voters if voter.criteria}) > 1:
                 continue  # a majority of different checks, not of judges

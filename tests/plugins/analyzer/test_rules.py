@@ -161,3 +161,9 @@ def test_judges_that_disagree():
     assert finding.test_ids == ["a"]
     assert "1 of 2" in finding.evidence
     assert "j2 failed" in finding.cases[0].note
+
+
+def test_a_vote_whose_judges_were_all_skipped_is_no_disagreement():
+    voters = [judged("Is polite", True, name=name, skipped=True) for name in "ab"]
+    vote = SubScore(type="llm-rubric", value=1, aggregation="majority", children=voters)
+    assert not found([row("a", "Hello", vote)], "disagreement")
