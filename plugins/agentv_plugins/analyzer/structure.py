@@ -16,6 +16,7 @@ from agentv_core import (
     NoVerdictError,
     Pool,
     Rule,
+    SubScore,
     SuiteError,
     Test,
     registry,
@@ -30,7 +31,8 @@ from agentv_plugins.analyzer.checks import (
     is_inert,
     is_plain,
 )
-from agentv_plugins.analyzer.trees import Check
+from agentv_plugins.analyzer.pooling import is_judged
+from agentv_plugins.analyzer.trees import Check, as_node
 from agentv_plugins.toolkit.data.patterns import matches
 from agentv_plugins.toolkit.data.values import strict_json
 
@@ -65,71 +67,83 @@ def _matches_empty(pattern: str) -> bool | None:
     return None
 
 
-def _on_empty(check: Check) -> bool | None:
+def _value(check: SubScore) -> Any:
+    return (check.parameters or {}).get("value")
+
+
+def _on_empty(check: SubScore) -> bool | None:
     """Its verdict on an empty output. `None` if only running something could tell."""
-    value, verdict = check.parameters.get("value"), None
-    if check.parameters.get("transform"):
+    kind, given = check.type, check.parameters or {}
+    value, verdict = given.get("value"), None
+    if given.get("transform"):
         return None
-    if check.members:
-        verdicts = [_on_empty(member) for member in check.members if member.weight > 0]
-        if check.aggregator == "any" and True in verdicts:
+    if members := check.children:
+        verdicts = [_on_empty(member) for member in members if member.weight > 0]
+        if check.aggregation == "any" and True in verdicts:
             verdict = True
         elif verdicts and None not in verdicts and check.threshold is None:
-            verdict = all(verdicts) if check.aggregator != "majority" else None
-    elif check.type in SEARCHES or check.type in FORMATS:
-        verdict = value == "" and check.type in SEARCHES
-    elif check.type == "equals" and value is not None:
+            verdict = all(verdicts) if check.aggregation != "majority" else None
+    elif kind in SEARCHES or kind in FORMATS:
+        verdict = value == "" and kind in SEARCHES
+    elif kind == "equals" and value is not None:
         verdict = value == ""
-    elif check.type == "regex" and isinstance(value, str):
+    elif kind == "regex" and isinstance(value, str):
         verdict = _matches_empty(value)
-    elif check.type in COUNTS and value is not None:
-        verdict = _grades_empty(to_json({"type": check.type, "value": value}))
-    return None if verdict is None else verdict != check.negated
+    elif kind in COUNTS and value is not None:
+        verdict = _grades_empty(to_json({"type": kind, "value": value}))
+    return None if verdict is None else verdict != bool(check.negated)
 
 
-def _never_fails(check: Check) -> str | None:
-    value = check.parameters.get("value")
-    if check.negated:
-        return None
-    if check.members and check.threshold == 0 and not any(m.required for m in check.members):
+def _never_fails(check: SubScore) -> str | None:
+    kind, given = check.type, check.parameters or {}
+    value = given.get("value")
+    if check.threshold == 0 and check.children and not any(m.required for m in check.children):
         return "Its threshold is 0, which every score reaches."
-    if check.parameters.get("min_score") == 0:
+    if given.get("min_score") == 0:
         return "Its `min_score` is 0, which every score reaches."
-    if check.type in SEARCHES and value == "":
+    if value == "" and kind in SEARCHES:
         return "Every output has the empty text in it."
     if (
-        check.type == "regex"
+        kind == "regex"
         and isinstance(value, str)
         and (_ANYTHING.fullmatch(value) or (_on_empty(check) and not _CONDITION.search(value)))
     ):
         return "Its pattern needs no character, so it matches every output."
-    if check.type in COUNTS and value in ({"min": 0}, {"min": 0, "max": None}):
+    if kind in COUNTS and value in ({"min": 0}, {"min": 0, "max": None}):
         return "Every output has at least 0."
     return None
 
 
-def _share_a_value(checks: Sequence[Check]) -> bool:
-    return len({(check.type, str(check.parameters.get("value"))) for check in checks}) < len(checks)
+def _vacuous(checks: Sequence[SubScore]) -> Iterator[_Fault]:
+    for check in checks:
+        if check.weight and not check.negated and (why := _never_fails(check)):
+            yield "cannot fail", check.name, Check.of_node(check).label, why
+        if members := check.children:
+            yield from _vacuous(members)
 
 
-def _repeats(checks: Sequence[Check]) -> Iterator[_Fault]:
+def _share_a_value(checks: Sequence[SubScore]) -> bool:
+    return len({(check.type, str(_value(check))) for check in checks}) < len(checks)
+
+
+def _repeats(checks: Sequence[SubScore]) -> Iterator[_Fault]:
     lines: list[tuple[str, str]] = []
     if len({check.type for check in checks}) < len(checks) and _share_a_value(checks):
         # Without its parameters, as in some imported rows, one check cannot be told from another.
         known = [
             c
-            for c in checks
+            for c in map(Check.of_node, checks)
             if c.members or c.parameters.keys() - {"negate", "weight"} or c.type in FORMATS
         ]
         seen = Counter(identities := [check.identity() for check in known])
-        for check, identity in zip(known, identities, strict=True):
+        for own, identity in zip(known, identities, strict=True):
             if (count := seen.pop(identity, 0)) > 1:
-                yield "repeated", check.kind, check.label, f"The same check is there {count} times."
+                yield "repeated", own.kind, own.label, f"The same check is there {count} times."
     for check in checks:
-        if check.judged and isinstance(value := check.parameters.get("value"), list):
+        if isinstance(value := _value(check), list) and is_judged(check):
             lines += [(check.name, line.strip()) for line in value if isinstance(line, str)]
-        elif check.members and check.aggregator != "majority":
-            yield from _repeats(check.members)
+        elif check.children and check.aggregation != "majority":
+            yield from _repeats(check.children)
     for (name, line), count in Counter(lines).items() if lines else ():
         if count > 1:
             yield "repeated", name, line, f"The judge is given this line {count} times."
@@ -145,27 +159,26 @@ def _may_read_criteria(kind: str) -> bool:
     return not is_class or bool(cls.judged or cls.runs_code)
 
 
-def _faults(checks: list[Check], threshold: float | None, criteria: str | None) -> Iterator[_Fault]:
-    everything: list[Check] = []
-    for check in checks:
-        everything += check.walk() if check.members else (check,)
-    if criteria and not any(c.judged or _may_read_criteria(c.type) for c in everything):
+def _faults(
+    checks: list[SubScore], threshold: float | None, criteria: str | None
+) -> Iterator[_Fault]:
+    if criteria and not any(
+        is_judged(c) or _may_read_criteria(c.type) for top in checks for c in top.walk()
+    ):
         unread = "No judge or script of this test reads its `criteria`."
         yield "criteria", "", criteria[:300], unread
     if not checks:
         yield "no checks", "", "", "It has no checks."
         return
     yield from _repeats(checks)
-    for check in everything:
-        if check.weight and (why := _never_fails(check)):
-            yield "cannot fail", check.name, check.label, why
+    yield from _vacuous(checks)
     deciding = [check for check in checks if check.weight]
     if threshold == 0 and not any(check.required for check in checks):
         yield "cannot fail", "", "", "The test's threshold is 0, which every score reaches."
     elif not deciding and threshold is None:
         yield "cannot fail", "", "", "Every check of the test has weight 0, so none decides."
     elif deciding and all(_on_empty(check) and check.weight > 0 for check in deciding):
-        names = ", ".join(dict.fromkeys(check.kind for check in deciding))
+        names = ", ".join(dict.fromkeys(Check.of_node(check).kind for check in deciding))
         if not any(check.type == "equals" and not check.negated for check in deciding):
             yield "empty passes", names, "", "An empty output passes every check of the test."
 
@@ -189,12 +202,11 @@ class Structure(Rule):
             return
         if (key := hash((row.test_key, row.test_id))) not in self._seen:
             self._seen.add(key)
-            checks = [*map(Check.of_node, row.subscores)]
-            self._note(row.test_id, _faults(checks, row.threshold, row.criteria))
+            self._note(row.test_id, _faults(row.subscores, row.threshold, row.criteria))
 
     def see_test(self, test_id: str, test: Test) -> None:
         if not test.unsupported:
-            checks = [Check.of_grader(check) for check in test.checks]
+            checks = [as_node(check) for check in test.checks]
             self._note(test_id, _faults(checks, test.threshold, test.criteria))
 
     def findings(self, pools: Sequence[Pool]) -> Iterator[Finding]:

@@ -9,6 +9,26 @@ from agentv_core import Grader, SubScore, clip, to_text
 from agentv_plugins.analyzer.pooling import is_judged
 from agentv_plugins.toolkit.checks import GroupGrader
 
+_BLANK = SubScore(value=0)
+
+
+def as_node(grader: Grader) -> SubScore:
+    """A suite's check in the form that a row has it. Its verdict means nothing."""
+    return _BLANK.model_copy(
+        update={
+            "type": grader.kind,
+            "name": grader.name or grader.metric or grader.kind,
+            "parameters": grader.parameters,
+            "negated": grader.negate,
+            "weight": grader.weight,
+            "required": grader.required,
+            "threshold": grader.threshold if grader.min_score is None else grader.min_score,
+            "judge": "judge" if grader.judged else None,
+            "aggregation": grader.aggregation if isinstance(grader, GroupGrader) else None,
+            "children": [*map(as_node, grader.members)],
+        }
+    )
+
 
 @dataclass(slots=True)
 class Check:
@@ -41,18 +61,7 @@ class Check:
 
     @classmethod
     def of_grader(cls, grader: Grader) -> Check:
-        return cls(
-            grader.kind,
-            grader.name or grader.metric or grader.kind,
-            grader.parameters,
-            grader.negate,
-            grader.weight,
-            grader.required,
-            grader.threshold if grader.min_score is None else grader.min_score,
-            grader.judged,
-            grader.aggregation if isinstance(grader, GroupGrader) else None,
-            [cls.of_grader(member) for member in grader.members],
-        )
+        return cls.of_node(as_node(grader))
 
     @property
     def kind(self) -> str:
