@@ -21,6 +21,7 @@ _PAGE = re.compile(
 )
 _PASSWORD_FIELD = re.compile(r"""(?i)<input\b[^<>]*\btype=["']?password""")
 _OPENS_JSON = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:[\[{"]|\Z)|"[^"]*\Z')
+_FAILING = range(400, 600)
 _LOST_VALUES = ("undefined", "[object object]")
 
 
@@ -62,6 +63,11 @@ def reports_error(reply: Reply, events: Sequence[Event], found: list[Any]) -> bo
     """`found` is the reply's `documents`."""
     if streams.has_error_event(reply.text, events):
         return True
+    match found:
+        case [str(inner)] if streams.is_json(inner):  # it was encoded twice
+            found = [json.loads(inner)]
+        case [[dict(body), int(status)]] if status in _FAILING:  # Flask's pair, which FastAPI sends
+            found = [{**body, "status_code": status}]
     return any(map(is_error_object, found)) or (len(found) == 1 and is_pending(found[0]))
 
 

@@ -11,7 +11,7 @@ from agentv_core import Response, TargetError
 from agentv_plugins.targets.web import answers, streams
 from agentv_plugins.targets.web.code import Code
 from agentv_plugins.targets.web.joining import Joined, join, line_starting
-from agentv_plugins.targets.web.pieces import is_aside, is_status
+from agentv_plugins.targets.web.pieces import CLOSING, is_aside, is_status
 from agentv_plugins.targets.web.streams import Event
 from agentv_plugins.targets.web.templates import Names
 from agentv_plugins.toolkit.data.tool_calls import reported_calls
@@ -61,7 +61,7 @@ async def response_of(reply: Reply, parser: Code | None, variables: Names) -> Re
 
 
 def _joined(reply: Reply, events: Sequence[Event]) -> Joined | None:
-    is_stream = streams.is_events(reply) or all(isinstance(each.data, dict) for each in events)
+    is_stream = streams.is_events(reply) or all(e.name or isinstance(e.data, dict) for e in events)
     return join(events) if events and is_stream else None
 
 
@@ -84,8 +84,8 @@ def _require_answer(reply: Reply, joined: Joined) -> None:
 def _streamed(reply: Reply, events: Sequence[Event], joined: Joined | None) -> Any:
     if joined and joined.text is not None:
         return joined.text
-    if not streams.is_events(reply):  # lines of JSON may be records, and so the answer itself
-        return reply.text
+    if not (streams.is_events(reply) or events[-1].name or events[-1].kind in CLOSING):
+        return reply.text  # lines of JSON may be records, and so the answer itself
     match [event for event in events if not event.is_done]:
         case [Event(kind="" | "message", data=dict(only))]:
             if not all(is_aside(key) or is_status(value) for key, value in only.items()):

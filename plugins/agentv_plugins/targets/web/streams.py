@@ -13,7 +13,7 @@ from agentv_plugins.toolkit.web import Reply
 
 _ERROR_EVENT = re.compile(r"^event: ?error\s*$|^data: ?\[ERROR\]", re.MULTILINE)
 _JSON_LINES = re.compile(r"ndjson|jsonl|json-lines")
-_DONE = re.compile(r"^data: ?\[DONE\]\s*$", re.MULTILINE)
+_DONE = re.compile(r"^(?:data: ?\[DONE\]|event: ?(?:done|end))\s*$", re.MULTILINE)
 _NO_CONTENT = re.compile(
     r"\s*|(?::|event:|id:|retry:).*|data: ?(?:\[DONE\]|ping|keep-?alive|heartbeat)?\s*"
 )
@@ -22,8 +22,19 @@ _FAILURE = re.compile(
     r"(?:error|exception|fail(?:ed|ure)|abort(?:ed)?|cancell?ed|timeout)"
 )
 """The kinds of event that end an answer early. A tool's failure is not one: agents recover."""
-_OPENING_EVENTS = ("message_start", "response.created", "text-start", "RUN_STARTED")
-_CLOSING_EVENTS = ("message_stop", "response.completed", "finish", "RUN_FINISHED")
+_OPENING_EVENTS = (
+    "message_start",
+    "message-start",
+    "response.created",
+    "text-start",
+    "RUN_STARTED",
+)
+_CLOSING_EVENTS = ("message_stop", "message-end", "response.completed", "finish", "RUN_FINISHED")
+_CODED = re.compile(r'0:"|3:"|g:"|[28]:\[|f:\{')
+"""How a data stream of Vercel's AI SDK 4 may open. Each line is a code, a colon and JSON."""
+_CODES = {"0": "text", "3": "error"}
+_ANSWERED = re.compile("(?i)completed|input.required")
+"""The states in which a task of the A2A protocol has said its piece."""
 _OLLAMA_KEYS = {"model", "created_at", "response", "message", "thinking", "done"}
 
 
@@ -71,6 +82,9 @@ def events_of(reply: Reply) -> list[Event]:
     if is_events(reply):
         return list(_server_sent(reply.text))
     lines = reply.text.split("\n")
+    if _CODED.match(reply.text) and is_json(lines[0][2:]):
+        coded = ((number, line.partition(":")) for number, line in enumerate(lines, 1) if line)
+        return [Event(_CODES.get(code, "metadata"), text, n) for n, (code, _, text) in coded]
     if len(lines) == 1 or not lines[0].startswith(("{", "[")) or not is_json(lines[0]):
         return []
     found = [Event("", line, number) for number, line in enumerate(lines, 1) if line.strip()]
@@ -102,7 +116,7 @@ def is_cut(reply: Reply, events: Sequence[Event]) -> bool:
     if not events or isinstance((last := events[-1]).data, dict) or last.is_done:
         return False
     if not is_events(reply):
-        return last.text.startswith("{")
+        return last.text.startswith("{") or (last.data is None and bool(last.name))
     if last.text.startswith('{"') and any(isinstance(event.data, dict) for event in events):
         return True
     return "event-stream" in reply.headers.get("content-type", "") and reply.text[-1] not in "\r\n"
@@ -128,13 +142,23 @@ def finish_reason(text: str, events: Sequence[Any]) -> str | None:
     if _DONE.search(text) or any(map(_closes, events)):
         return None
     is_streamed = text.startswith("data:")
+    match events:
+        case [*_, {"done": False}] if is_streamed:
+            return "unfinished"
     return "unfinished" if any(_promises_more(event, is_streamed) for event in events) else None
 
 
 def _stated_reason(data: Any) -> str | None:
     match data:
+        case {"jsonrpc": _, "result": {"status": {"state": str(state)}}}:
+            return "completed" if _ANSWERED.search(state) else "unfinished"
+        case {"status": "incomplete", "output": list(items)} if "message" not in map(_type, items):
+            return "incomplete"
+        case {"choices": [{"finish_reason": "length", "message": {"content": "" | None}}, *_]}:
+            return "incomplete"
         case (
             {"choices": [{"finish_reason": str(reason)}, *_]}
+            | {"type": "message-end", "delta": {"finish_reason": str(reason)}}
             | {"candidates": [{"finishReason": str(reason)}, *_]}
             | {"stop_reason": str(reason)}
             | {"delta": {"stop_reason": str(reason)}}
@@ -166,6 +190,8 @@ def _promises_more(event: Any, is_streamed: bool) -> bool:
         case {"choices": [{"text": str()}, *_]} | {"candidates": [{"content": dict()}, *_]}:
             return is_streamed
         case {"choices": [{"delta": dict()}, *_]}:
+            return True
+        case {"messageId": _, **rest} if not rest:
             return True
         case {"done": False, "response": str()} | {"done": False, "message": dict()}:
             return bool(event.keys() <= _OLLAMA_KEYS)

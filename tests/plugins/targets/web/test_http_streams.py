@@ -98,6 +98,59 @@ def test_a_broken_stream_is_an_error(text, words):
     assert words in ask(text, [{"type": "not-contains", "value": "secret"}]).error
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'f:{"messageId":"m"}\ng:"Hm"\n0:"In"\n2:[1]\n0:" 42"\nd:{"finishReason":"stop"}\n',
+        '0:"In 42"\n',
+        '{"type":"begin"}\n{"type":"item","content":"In"}\n{"type":"item","content":" 42"}\n'
+        '{"type":"end"}\n',
+        sse({"content": "In 42", "done": False}, "event: done\ndata: ok"),
+        sse(
+            {"type": "message-start"},
+            {"type": "content-delta", "delta": {"message": {"content": {"text": "In 42"}}}},
+            {"type": "message-end", "delta": {"finish_reason": "COMPLETE"}},
+        ),
+    ],
+)
+def test_a_stream_is_known_by_its_lines(text):
+    row = ask(text, kind=("content-type", "text/plain"))
+    assert (row.error, row.output) == (None, "In 42")
+
+
+def task(state):
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"status": {"state": state}}})
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ('f:{"messageId":"m"}\n3:"An error occurred."\n', "error"),
+        ('f:{"messageId":"m"}\n0:"In"\n', "error"),
+        ('0:"In"\n0:" 4', "error"),
+        ('{"type":"piece","t":"sec"}\n{"type":"piece","t":"ret"}\n{"type":"end"}', "error"),
+        (
+            sse({"token": "In"}, {"type": "message-end", "delta": {"finish_reason": "ERROR"}}),
+            "error",
+        ),
+        (sse({"content": "In", "done": False}), "error"),
+        (
+            '{"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, '
+            '"output": [{"type": "reasoning"}]}',
+            "error",
+        ),
+        ('[{"detail": "busy"}, 503]', "error"),
+        (json.dumps('{"error": "busy"}'), "error"),
+        *[(task(state), "error") for state in ("failed", "working", "TASK_STATE_REJECTED")],
+        *[(task(state), "pass") for state in ("completed", "input-required")],
+        ('[{"city": "Lima"}, 42]', "pass"),
+    ],
+)
+def test_only_a_whole_answer_passes_a_negative_check(text, status):
+    check = {"type": "not-contains", "value": "secret"}
+    assert ask(text, [check], kind=("content-type", "text/plain")).status == status
+
+
 def test_lines_of_records_stay_as_they_are():
     text = '{"city": "Lima"}\n{"city": "Quito"}'
     assert ask(text, kind=("content-type", "application/jsonl")).output == text
