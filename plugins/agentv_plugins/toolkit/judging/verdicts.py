@@ -32,13 +32,16 @@ class Verdict:
 
     @classmethod
     def read(cls, found: Mapping[str, Any], threshold: float | None = None) -> Verdict:
-        """With a `threshold`, the author has said how `pass` and `score` go together."""
+        """With a `threshold`, the author has said how `pass` and `score` go together.
+
+        Even then a fail does not earn full marks: its 1 may be the bottom of another scale.
+        """
         score = None if found.get("score") is None else share(found["score"], "score", 1)
         if (passed := stated(found)) is None and score is None:
             raise ValueError("it has neither 'pass' nor 'score'")
         if threshold is None:
             require_consistent(passed, score)
-        return cls(passed, score, reason_of(found))
+        return cls(passed, 0 if passed is False and score == 1 else score, reason_of(found))
 
     @property
     def value(self) -> float:

@@ -144,3 +144,10 @@ def test_quoting_any_output_around_a_failing_verdict_never_passes(output, before
     final = FAIL[:cut]
     reply = f"It says {output}\n{final}" if before else f"{final}\nIt says {output}"
     assert grade(output, [RUBRIC], judge=lambda _: reply).status != "pass"
+
+
+@pytest.mark.parametrize("mark", ["min_score", "threshold"])
+def test_a_fail_with_one_out_of_five_is_no_full_score(judged, server, mark):
+    server.default = Reply('{"reason": "1 of 5.", "pass": false, "score": 1}')
+    row = judged({**RUBRIC, mark: 0.7}, threshold=0.8)
+    assert (row.status, row.score) == ("fail", 0)
