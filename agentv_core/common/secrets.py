@@ -47,6 +47,9 @@ _IN_COMMAND = (
     r"|(?<![\w-])((?:sk-|gh[pousr]_|github_pat_|xox[abp]-|hf_|gsk_|AIza)[\w-]{20,})"
 )
 """A key after a flag, a variable or a header that names one, or one with a vendor's prefix."""
+_LOGIN_FLAG = r"""\s(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']+)"""
+_RANDOM = r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}"
+"""Whoever knows the path of a webhook can call it, so a part that looks like this is its key."""
 _STOCK_PASSWORDS = {"password", "postgres", "changeme", "localhost"}
 
 _VENDORS = {"openai", "anthropic", "azure", "gemini", "google", "mistral", "openrouter", "groq"}
@@ -112,6 +115,11 @@ def _remember_within(text: str, variables: Iterable[str] = ()) -> None:
     if "://" in text:
         for user, *password in re.findall(_LOGIN, text):
             _remember_login(user, "".join(password))
+        for host, path in re.findall(r"://([^/\s]*+)(/[^\s?#]*+)", text):
+            if "hook" in (host + path).lower():
+                for part in re.findall(r"[\w-]+", path):
+                    if re.search(_RANDOM, part):
+                        _remember(part)
         if parameters := re.findall(_QUERY_VALUE, text):
             from_environment = {*os.environ.values(), *variables}
             for name, value in parameters:
@@ -121,6 +129,8 @@ def _remember_within(text: str, variables: Iterable[str] = ()) -> None:
     if 16 <= len(text) < 10_000:
         for found in re.findall(_IN_COMMAND, text):
             _remember("".join(found))
+        for password in re.findall(_LOGIN_FLAG, text):
+            _remember(password)
     if "=" in text:
         for name, value in re.findall(_IN_CONNECTION_STRING, text):
             _remember(f"{name}={value}" if _is_placeholder(value) else value)

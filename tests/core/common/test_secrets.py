@@ -103,6 +103,7 @@ def test_no_needle_is_left_however_many_there_are(others, wanted, text):
     [
         ("OPENAI_API_KEYS", "first-made-up-key-1234,{}"),
         ("openai_key", "{}"),
+        ("BOT_URL", "https://flows.internal/webhook/{}/chat"),
         ("REMOTE", "https://{}@git.internal/shop"),
         ("SERVICE_CREDENTIALS", '{{"type": "service", "private_key_id": "{}"}}'),
         ("OTEL_EXPORTER_OTLP_HEADERS", "x-team=shop,x-api-key={}"),
@@ -115,7 +116,13 @@ def test_a_part_of_a_variable_is_masked_by_itself(monkeypatch, secret, name, val
 
 
 @pytest.mark.parametrize(
-    "line", ["echo --api-key {}", "env SHOP_TOKEN={} echo", "echo 'Authorization: Bearer {}'"]
+    "line",
+    [
+        "echo --api-key {}",
+        "env SHOP_TOKEN={} echo",
+        "echo 'Authorization: Bearer {}'",
+        "echo -u ada:{}",
+    ],
 )
 def test_a_key_in_a_command_is_no_part_of_its_label(secret, line):
     suite = {"prompts": ["x"], "tests": [{"assert": [NO_FAULT]}]}
