@@ -25,6 +25,7 @@ from agentv_plugins.toolkit.data.tool_calls import parsed_arguments, reported_ca
 from agentv_plugins.toolkit.data.values import is_message, present, snake_keys, strict_json
 
 _TEXTS = ("text", "output_text")
+_CONTEXTS = ("context", "contexts", "retrieved_context", "retrieved_contexts", "retrieval_context")
 _ONLY_CALLS = object()
 """The answer of a last turn that calls tools and says nothing."""
 _FIGURES = {"token_usage", "cost_usd", "tool_calls"}
@@ -165,7 +166,7 @@ def _read(reply: Mapping[str, Any], output: Any, messages: list[dict[str, Any]] 
             output="" if output is None or output is _ONLY_CALLS else output,
             tool_calls=calls or ([] if reported else calls),
             messages=[*map(_message, messages)] if messages else None,
-            context=_passages(given.get("context", given.get("retrieved_context", {}))),
+            context=next((_passages(given[key]) for key in _CONTEXTS if key in given), None),
             duration_ms=given.get("latency_ms", given.get("duration_ms")),
             finish_reason=given.get("finish_reason"),
             refused=given.get("is_refusal") or False,

@@ -74,10 +74,25 @@ class Ranked(ReadsContext):
         reason = f"{self._label} is {value:.3g}; retrieved: {_shown(found) or 'nothing'}"
         if missed := _shown([name for name in self.value if name not in ranks]):
             reason += f"; missed: {missed}"
-        passed = reaches(value, self.threshold)
+        passed = bool(ranks) if self._bans else reaches(value, self.threshold)
         return SubScore(
-            value=value, passed=passed, threshold=self.threshold, reason=reason, criteria=criteria
+            value=passed if self._bans else value,
+            passed=passed,
+            threshold=self.threshold,
+            reason=reason,
+            criteria=criteria,
         )
+
+    @property
+    def _bans(self) -> bool:
+        """Negated, and without a threshold, it means that none of the documents is found."""
+        return self.negate and "threshold" not in self.model_fields_set
+
+    def describe_negated(self) -> str:
+        if not self._bans:
+            return super().describe_negated()
+        among = f" among its first {self.k} results" if self.k else ""
+        return f"The search finds none of these{among}: {', '.join(self.value)}"
 
     @property
     def _label(self) -> str:

@@ -72,3 +72,18 @@ def test_a_search_that_gave_none_is_not_made_up_for_by_the_var():
     suite = {"prompts": ["When?"], "tests": [test]}
     [row] = evaluate(suite, target=lambda _: {"output": "At nine.", "context": None})
     assert (row.status, row.score) == ("fail", 0)
+
+
+@pytest.mark.parametrize("kind", ["not-recall@4", "not-mrr", "not-ndcg"])
+def test_a_negated_check_bans_each_document(kind):
+    assert not scored(kind, ("b", "c")).passed
+    assert scored(kind, ("c", "d")).passed
+    assert scored(kind, ("b", "c"), threshold=0.9).passed
+
+
+@pytest.mark.parametrize("key", ["contexts", "retrievedContexts", "retrieval_context"])
+def test_passages_under_another_tools_name_are_not_replaced_by_the_var(key):
+    test = {"vars": {"context": "gold"}, "assert": [{"type": "recall@1", "value": "gold"}]}
+    suite = {"prompts": ["Hi"], "tests": [test]}
+    [row] = evaluate(suite, target=lambda _: {"output": "Hi", key: ["other"]})
+    assert (row.status, row.context) == ("fail", ["other"])
