@@ -56,7 +56,14 @@ class Lifecycle:
                 folder = self._folder or stack.enter_context(_recording())
                 stack.push_async_callback(self._after_all, context, folder / _RESULTS)
             context["test_id"] = "__before_all__"
-            await hooks.call("beforeAll", context)
+            try:
+                await hooks.call("beforeAll", context)
+            except NoVerdictError:
+                try:
+                    await stack.aclose()
+                except NoVerdictError as error:  # most likely because the setup never ended
+                    draft.warn(redact(str(error)))
+                raise
             self._shared |= {
                 k: context[k] for k in context.keys() & {"provider_context", "metadata"}
             }

@@ -51,7 +51,10 @@ def log():
     return Path("log").read_text().splitlines()
 
 
-@pytest.mark.parametrize(("file", "code"), [("h.py", SHOUT), ("h.mjs", SHOUT_IN_PLACE)])
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [("h.py", SHOUT), ("h.py", SHOUT.replace("return context", "")), ("h.mjs", SHOUT_IN_PLACE)],
+)
 def test_hooks_add_tests_and_change_each_case_apart(suite, case, write, file, code):
     write(file, code)
     suite(case("own"), providers=TWO, extensions=named(file, "beforeAll", "beforeEach"))
@@ -305,3 +308,13 @@ def test_a_conversation_is_held_with_the_changed_vars(write):
     turns = [{"input": "I am {{ who }}", "assertions": [{"type": "contains", "value": "Ada"}]}]
     test = {"id": "t", "vars": {"who": "Bo"}, "turns": turns}
     assert evaluate({"tests": [test], "extensions": named("h.py", "beforeEach")}, target="echo")
+
+
+def test_a_failed_teardown_does_not_hide_the_setup_that_failed(suite, case, write):
+    write("h.py", "def beforeAll(_): raise OSError('no database')\ndef afterAll(_): db.close()")
+    suite(case("a"), extensions=named("h.py", "beforeAll", "afterAll"))
+    with (
+        pytest.warns(UserWarning, match="NameError"),
+        pytest.raises(AgentVError, match="no database"),
+    ):
+        evaluate("EVAL.yaml")

@@ -34,16 +34,20 @@ async def call_python(
     *,
     collect: bool = False,
     call: bool = True,
+    edits: bool = False,
 ) -> Returned:
     """Call the function that `code` names in a file. `collect` makes a list of what it yields.
 
     If the file's name is `INLINE`, `code` is a function's body. Without `call`, the file is loaded,
-    and only the imports at the start of the function are run.
+    and only the imports at the start of the function are run. With `edits`, a function that returns
+    no data gives the mapping that it was handed, as it left it.
     """
     if not call:
         from agentv_plugins.toolkit.scripting.python_imports import imports_in_function
 
         args = [imports_in_function(path, code)]
     program = Program("Python", (interpreter(env), _WORKER, os.path.abspath(path)))
-    request = _encode({"code": code, "args": args, "collect": collect, "call": call})
+    request = _encode(
+        {"code": code, "args": args, "collect": collect, "call": call, "edits": edits}
+    )
     return await call_host(program, code, request, timeout, env)

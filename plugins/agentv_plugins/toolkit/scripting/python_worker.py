@@ -225,6 +225,8 @@ class _Worker:
             function = self.find(request["code"])
             function = function if request["call"] else self.try_imports
             args = _fitted(function, request["args"])
+            if request["edits"] and (given := next((a for a in args if isinstance(a, dict)), None)):
+                request["edited"] = given, list(given)
             flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
             self.send({"id": request["id"], "started": True, "shares": bool(flags & _COROUTINE)})
             request["began"] = perf_counter()
@@ -272,6 +274,9 @@ class _Worker:
     def finish(self, request: dict[str, Any], value: Any) -> None:
         if request["collect"] and isinstance(value, (GeneratorType, map, filter)):
             value = list(value)
+        if "edited" in request and not isinstance(value, (dict, list)):
+            given, keys = request["edited"]
+            value = {key: given[key] for key in keys if key in given}
         took = (perf_counter() - request["began"]) * 1000
         require_data(value)
         self.send({"id": request["id"], "value": value, "duration_ms": round(took, 2)})

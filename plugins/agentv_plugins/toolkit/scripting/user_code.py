@@ -45,14 +45,16 @@ async def call_file(
     Arguments and result travel as JSON. Raises `ScriptError` if the code throws on them, and a
     plain `NoVerdictError` for a timeout, a crash or a fault in the code itself.
 
-    JavaScript that returns no object gives the argument at the index `edits`, as it left it.
+    A function that returns no object gives the argument at the index `edits`, as it left it.
     """
     if problem := _unsupported(reference):
         raise NoVerdictError(problem)
     try:
         if reference.suffix in PYTHON:
             name, collect = reference.function or default, default == _MAY_YIELD
-            done = await call_python(reference.path, name, args, timeout, env, collect=collect)
+            done = await call_python(
+                reference.path, name, args, timeout, env, collect=collect, edits=edits is not None
+            )
             return done.value
         from agentv_plugins.toolkit.scripting.javascript_files import call_javascript
 
