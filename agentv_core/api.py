@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
@@ -59,6 +60,11 @@ def _checks(assertions: Sequence[Check], scope: Scope, test: Test) -> list[Grade
             track_file(path)
 
 
+def _is_nan(value: object) -> bool:
+    """As pandas gives an empty cell. Printed, it would be a text to look for."""
+    return isinstance(value, float) and math.isnan(value)
+
+
 def _case(
     output: Any,
     assertions: Sequence[Check],
@@ -67,7 +73,7 @@ def _case(
     options: GradeOptions,
 ) -> Case:
     remember_environment()
-    variables = variables or {}
+    variables = {k: None if _is_nan(v) else v for k, v in (variables or {}).items()}
     folder = from_cwd()
     scope = Scope(folder, variables, built=_built.setdefault(str(folder), {}))
     expected = options.get("expected_output", variables.get("expected_output"))
@@ -132,7 +138,7 @@ async def aevaluate(
     """The async form of `evaluate`. Async targets and graders run on the caller's loop."""
     targets = list(target) if isinstance(target, (list, tuple)) else [target] if target else []
     given = LoadOptions(targets=targets, judge=judge, overrides={"embedder": embedder})
-    with Evaluation.preparing(options.get("outputs")):
+    with Evaluation.preparing(options.get("outputs") or given.reports):
         evaluation = Evaluation(load_suites(suite, given), options)
     return await evaluation.run()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from numbers import Number
@@ -22,6 +23,8 @@ def require_whole(reply: Response) -> None:
     if ending == "broken" or (ending == "filter" and not _is_refusal(reply)):
         raise NoVerdictError(reply.why_no_answer)
     output = reply.output
+    if isinstance(output, float) and math.isnan(output):
+        raise NoVerdictError("the output is NaN, which stands for a missing value")
     if isinstance(output, (str, Mapping, list, tuple, set, Number, BaseModel)):
         return
     if isinstance(output, NoVerdictError):

@@ -94,7 +94,7 @@ class Evaluation:
 
         If it fails, each of the `outputs` that exists is replaced with a report that says why.
         """
-        return preparing(outputs or ())
+        return preparing(() if outputs is None else outputs)
 
     @staticmethod
     def to_resume(run_dir: StrPath | None) -> Path:

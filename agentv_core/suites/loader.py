@@ -41,6 +41,8 @@ class LoadOptions:
     """Other things that replace the file's own, by the name of their command-line option."""
     source: Path | None = None
     """The file that a mapping was made from, when one loader hands it on to another."""
+    reports: list[Path] = field(default_factory=list)
+    """A loader adds the reports that a file asks for, so that old ones go even if it is refused."""
     warn: Callable[[str], None] = warnings.warn
 
 

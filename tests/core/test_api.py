@@ -214,3 +214,9 @@ def test_judges_that_the_project_names_are_found(write):
     assert evaluate(Suite(tests=[test]), target="echo", judge="kind")
     with pytest.raises(SuiteError, match="did you mean 'harsh'"):
         grade("Hello", ["Is polite"], judge="harsch")
+
+
+def test_an_empty_cell_from_pandas_is_no_text():
+    assert grade(float("nan"), [{"type": "not-contains", "value": "sorry"}]).status == "error"
+    with pytest.raises(ValueError, match="is empty"):
+        grade("finance", [{"type": "icontains", "value": "{{ a }}"}], vars={"a": float("nan")})

@@ -175,3 +175,23 @@ def test_no_report_replaces_another_suite_or_run(suite, write, name):
         evaluate(path, outputs=[name])
     for _ in range(2):
         evaluate(path, outputs=[f"report{Path(name).suffix}"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "said"),
+    [
+        ({"defaultTest": {"assert": [{"type": "contians"}]}}, [], "contians"),
+        ({"provders": []}, [], "provders"),
+        ({}, ["-o", "r.xml", "--env-file", "gone.env"], "gone.env"),
+    ],
+)
+def test_a_refused_run_leaves_no_green_report(agentv, write, settings, flags, said):
+    sound = {"prompts": ["a"], "providers": ["echo"], "outputPath": "r.xml"}
+    sound["tests"] = [{"assert": [{"type": "contains", "value": "a"}]}]
+    evaluate(write("EVAL.yaml", json.dumps(sound, indent=1)))
+    write("EVAL.yaml", json.dumps(sound | settings, indent=1))
+    assert agentv("eval", "--dry-run", *flags).returncode == 2
+    assert "Passed" in Path("r.xml").read_text()
+    assert agentv("eval", *flags).returncode == 2
+    assert "Passed" not in (report := Path("r.xml").read_text())
+    assert said in report

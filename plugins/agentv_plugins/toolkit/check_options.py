@@ -35,7 +35,8 @@ class Options(BaseModel):
 def _keys_of(options: type[Options]) -> Keys:
     outer = ("negate", "threshold", "weight", "min_score", "transform")
     refused = dict.fromkeys(outer, "is misplaced: it belongs to the check, beside its 'type'")
-    return Keys("this setting", options.model_fields, refused=refused)
+    aliases = {f"{end}imum": end for end in ("min", "max") if end in options.model_fields}
+    return Keys("this setting", options.model_fields, aliases=aliases, refused=refused)
 
 
 class CountRange(Options):

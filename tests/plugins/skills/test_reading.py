@@ -104,3 +104,10 @@ def test_a_type_that_denies_reaches_the_judge(write):
     data = {"skill_name": "s", "evals": [{"prompt": "Write it", "assertions": checks}]}
     [test] = convert(write("evals.json", json.dumps(data)), warn=quiet)["tests"]
     assert test["assertions"] == ['eval( {"type":"not_contains"}', "Does not call eval"]
+
+
+def test_a_skill_triggers_however_its_name_is_typed(write):
+    evals = {"skill_name": "PDF_tools", "evals": [{"prompt": "Add", "should_trigger": False}]}
+    used = {"output": "Hi", "metadata": {"skillCalls": [{"name": "pdf-tools"}]}}
+    [row] = evaluate(write("evals.json", json.dumps(evals)), target=lambda _: used)
+    assert row.status == "fail"

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from agentv_core import Evaluation, RunOptions, Suite
+from agentv_core import Evaluation, RunOptions, Suite, load_suites
 from agentv_plugins.commands.run import selection
 from agentv_plugins.commands.run.resuming import FLAGS, ResumableCommand
 from agentv_plugins.toolkit.commands.flags import labels_file, loading, option, resuming, running
 from agentv_plugins.toolkit.commands.foreground import run_and_exit, run_options
 from agentv_plugins.toolkit.commands.saved_flags import remember
-from agentv_plugins.toolkit.commands.suite_flags import load
+from agentv_plugins.toolkit.commands.suite_flags import read_flags
 
 
 @click.command(
@@ -56,8 +57,9 @@ def command(dry_run: bool, watch: bool, watch_also: tuple[Path, ...], **flags: A
 
         watch_at_terminal(_load, flags, watch_also, started, labels)
         return
-    with Evaluation.preparing(None if dry_run else flags["outputs"]):
-        evaluation = Evaluation(*_load(flags))
+    reports: list[Path] = []
+    with Evaluation.preparing(None if dry_run else flags["outputs"] or reports):
+        evaluation = Evaluation(*_load(flags, reports))
     if not dry_run:
         run_and_exit(evaluation, started, labels)
     from agentv_plugins.commands.run.dry_run.estimate import show_estimate
@@ -65,7 +67,10 @@ def command(dry_run: bool, watch: bool, watch_also: tuple[Path, ...], **flags: A
     show_estimate(evaluation)
 
 
-def _load(flags: dict[str, Any]) -> tuple[list[Suite], RunOptions]:
-    suites = load(flags)
+def _load(
+    flags: dict[str, Any], reports: list[Path] | None = None
+) -> tuple[list[Suite], RunOptions]:
+    sources, options = read_flags(flags)
+    suites = load_suites(sources, options if reports is None else replace(options, reports=reports))
     flags["select"] = selection.from_flags(flags, suites)
     return suites, run_options(flags)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from agentv_core import Context, NoVerdictError, SubScore
+from agentv_core import Context, NoVerdictError, SubScore, registry
 from agentv_plugins.graders.agents.calls import Counted, OnCalls, Used, fits, seen
 from agentv_plugins.toolkit.checks import SkillGrader, bounds, verdict
 from agentv_plugins.toolkit.data.skills import skills_in
@@ -37,8 +37,9 @@ def skills_used(ctx: Context, *, any_file: bool = False) -> list[str]:
 
 
 def _is_skill(used: str, wanted: str) -> bool:
-    """A skill that comes in a plugin is called as `plugin:skill`."""
-    return wanted in (used, used.rpartition(":")[2])
+    """A skill that comes in a plugin is called as `plugin:skill`. `pdf_tools` is `pdf-tools`."""
+    name = registry.canonical(used)
+    return registry.canonical(wanted) in (name, name.rpartition(":")[2])
 
 
 def _sentence(skill: str, used: bool) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from agentv_core import Context, NoVerdictError, SubScore, clip, to_json
+from agentv_core import Context, NoVerdictError, Scope, SubScore, SuiteError, clip, to_json
 from agentv_plugins.toolkit.checks import DataGrader, unless
 from agentv_plugins.toolkit.data.values import TooDeepError, json_objects, strict_json
 
@@ -16,6 +16,13 @@ class _Json(DataGrader):
     value: dict[str, Any] | str | None = Field(
         default=None, description="A JSON Schema, as an object or as JSON or YAML text."
     )
+
+    @classmethod
+    def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
+        filled = super().render_field(name, value, scope)
+        if name == "value" and value and isinstance(filled, str) and not filled.strip():
+            raise SuiteError(f"{value} is empty, so any JSON would pass; give the test a schema")
+        return filled
 
     @field_validator("value", mode="before")
     @classmethod

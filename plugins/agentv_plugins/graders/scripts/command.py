@@ -24,20 +24,16 @@ from agentv_plugins.graders.scripts.command_input import said_and_done, whole_ca
 from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
+from agentv_plugins.toolkit.files.walking import folders_above
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
+from agentv_plugins.toolkit.scripting.pipelines import ARGUMENTS, past_filters, with_every_test
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
-from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program, with_pipefail
+from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
 
 TIME_LIMIT = 120
 
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
 _GREP = r"(?:[ef]?grep|rg)"
-_ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
-_ONLY_SHOWN = re.compile(
-    r"[^|]\|\s*(?:tail|tee|cat|(?:head|sort|uniq|cut|tr|sed|wc|nl|fold|column)"
-    rf"(?!{_ARGUMENTS}\|(?!\|)))\b"
-)
-"""A pipe into a program that only reshapes text and always succeeds, and so hides a failure."""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
 _SUITE_SLOT = re.compile(r"\{\{\s*suite_dir\s*\}\}")
@@ -111,13 +107,19 @@ class Script(RunsCode):
 
     @property
     def _cwd(self) -> Path:
-        return resolve(_SUITE_SLOT.sub(".", self.cwd or ""), self._place.base_dir)
+        return self._folder(_SUITE_SLOT.sub(".", self.cwd or ""))
+
+    def _folder(self, name: str) -> Path:
+        """As in AgentV, it may be named from a folder above the suite, such as the repository's."""
+        own = resolve(name, self._place.base_dir)
+        others = (resolve(name, above) for above in folders_above(self._place.base_dir))
+        return next(filter(Path.is_dir, others), own) if name else own
 
     @property
     def _searches(self) -> bool:
         """Whether it is one `grep`, which prints what it found and never a verdict."""
         if isinstance(self.command, str):
-            return bool(re.fullmatch(rf"\s*{_GREP} {_ARGUMENTS}\s*", self.command))
+            return bool(re.fullmatch(rf"\s*{_GREP} {ARGUMENTS}\s*", self.command))
         return bool(re.fullmatch(_GREP, self.command[0]))
 
     async def compute_score(self, ctx: Context) -> SubScore:
@@ -126,7 +128,7 @@ class Script(RunsCode):
             return text.replace(_WORKSPACE, str(ctx.workspace)) if ctx.workspace else text
 
         base_dir = self._place.base_dir
-        cwd = resolve(placed(self.cwd or ""), base_dir)
+        cwd = self._folder(placed(self.cwd or ""))
         command = anchored(self.command, base_dir, cwd)
         label = f"`{clip(command_text(self.command), 80)}`"
         if command != self.command and ctx.workspace and cwd.is_relative_to(ctx.workspace):
@@ -138,17 +140,16 @@ class Script(RunsCode):
         values: dict[str, str] = {}
         if isinstance(command, str):
             command, values = fill(command, _SLOT, lambda slot: placed(self._printed[slot[0]]))
+            command = with_every_test(command)
         else:
             command = [placed(word) for word in command]
-        if _ONLY_SHOWN.search(command_text(command)):
-            command = with_pipefail(command)
         limit = self.timeout_ms / 1000 if self.timeout_ms else ctx.time_limit(TIME_LIMIT)
         self._track()
         try:
             async with ctx.session.own_code:
                 with ExitStack() as files:
                     done = await run_command(
-                        command,
+                        past_filters(command),
                         cwd=cwd,
                         timeout=limit,
                         env={**self._place.env, **values, **workspace_env(ctx.workspace)},

@@ -19,6 +19,10 @@ _NOT_WHAT_WAS_MEANT = {
     re.compile(r"\[\[:\w+:\]\]"): "POSIX classes such as [[:alpha:]] are not understood",
     re.compile("\x08"): r'"\b" in double quotes is a backspace; use single quotes',
 }
+_FOREIGN_EDGE = re.compile(
+    r"\\b(?:\((?:\?:)?(?:[^()]*\|)?)?[^\W\0-\x7f]|[^\W\0-\x7f](?:(?:\|[^()]*)?\))?\\b"
+)
+"""A word's edge beside a letter such as é, where JavaScript never finds one."""
 _PROPERTY = re.compile(_UNESCAPED + r"\\[pP]\{")
 
 
@@ -43,6 +47,8 @@ class Regex(Grader):
         # It may be a path. If it is not, it matches nothing, and only negation would hide that.
         if self.negate and re.fullmatch(r"/.+/[gimsuy]*", self.value):
             doubts.append(_SLASHES)
+        if self.negate and _FOREIGN_EDGE.search(self.value):
+            doubts.append(r"\b knows only a to z; use (?<!\p{L}) and (?!\p{L}), after (?u)")
         if doubts:
             raise SuiteError(f"in the pattern {self.value!r}: {doubts[0]}", "value")
         return self

@@ -27,7 +27,7 @@ from agentv_plugins.loaders.suites.variables import Variables
 from agentv_plugins.loaders.suites.vocabulary import ROOT, mapping, refuse_unsupported
 from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.documents import read_document
-from agentv_plugins.toolkit.files.references import is_reference, resolve, without_scheme
+from agentv_plugins.toolkit.files.references import is_reference, resolve, shown, without_scheme
 
 _DATA = ("vars", "provider_output")
 _READ_LATER = ("prompts", "provider", "providers", "target", "targets", "grader")
@@ -148,7 +148,9 @@ class Document:
         if isinstance(default, str):
             with here.blamed():
                 path = resolve(without_scheme(default), self.base_dir)
-                default, here = read_document(path), Origin(path)
+                if not (default := read_document(path)):
+                    raise SuiteError(f"{shown(path)} is empty, so no test would get its checks")
+            here = Origin(path)
             self.text += f" {default}"
             self.notices.at = here
             with here.blamed():

@@ -32,6 +32,7 @@ from agentv_plugins.toolkit.scripting.command_files import (
 )
 from agentv_plugins.toolkit.scripting.crashes import died_in, ends_in_crash
 from agentv_plugins.toolkit.scripting.inputs import config_digests, variables_read
+from agentv_plugins.toolkit.scripting.pipelines import with_pipefail
 from agentv_plugins.toolkit.scripting.process import (
     MAX_STDOUT,
     Finished,
@@ -41,7 +42,7 @@ from agentv_plugins.toolkit.scripting.process import (
     workspace_env,
 )
 from agentv_plugins.toolkit.scripting.script_context import context_of, options_of
-from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program, with_pipefail
+from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
 
 _NAMES = ("PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "FILES", "EVAL_ID", "ATTEMPT", "WORKSPACE_PATH")
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({'|'.join(_NAMES)}|(?:path|basename) \d+)\}}")

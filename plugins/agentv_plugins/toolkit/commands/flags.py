@@ -222,7 +222,7 @@ loading = together(
         "--env-path",
         "env_files",
         multiple=True,
-        type=FILE,
+        type=click.Path(dir_okay=False, path_type=Path),
         help="Read environment variables from this file. Repeatable.",
     ),
     embedder,

@@ -44,6 +44,10 @@ _CAPITALISED = frozenset(("True", "TRUE", "False", "FALSE"))
 _HOLD_TEXT = frozenset(
     ("value", "id", "description", "input", "criteria", "expected_output", "provider_output")
 )
+_HOLD_DEMANDS = frozenset(
+    ("value", "criteria", "expected_output", "outcome", "assert", "assertions", "rubrics")
+)
+_NUMBERED = re.compile(r" #\d+(?![\w%-]|[.:)] \w|\.\d)")
 _CHECK_NUMBERS = frozenset(("weight", "threshold", "required"))
 _NO_KEY: Any = object()
 _MERGE: Any = object()
@@ -82,6 +86,14 @@ def _in_place(value: Any, text: str, keys: list[Any]) -> Any:
     return spelled(value, text) if is_text else value
 
 
+def _refuse_if_cut(value: Any, keys: list[Any], event: Any) -> None:
+    """In `value: Order #12 shipped`, YAML takes the rest for a comment, and less is checked."""
+    names = [Keys.snake(key) for key in keys if isinstance(key, str)]
+    if isinstance(value, str) and names and names[-1] in _HOLD_DEMANDS and "vars" not in names:
+        problem = f"the text ends at '{value[-30:]}', since # starts a comment; put it in quotes"
+        raise BadYamlError(problem, event)
+
+
 def build(text: str) -> Any:
     """The value of the one document. PyYAML's own constructor would read it as YAML 1.1."""
     next_event: Any = yaml.CSafeLoader(text).get_event
@@ -93,6 +105,7 @@ def build(text: str) -> Any:
     merges: dict[int, list[Any]] = {}
     anchors: dict[str, tuple[Any, int]] = {}
     size = aliased = 0
+    has_comments = " #" in text
     value: Any
     for event in iter(next_event, None):
         kind = type(event)
@@ -106,6 +119,8 @@ def build(text: str) -> Any:
                 value = _tagged(event)
             elif not event.style:
                 value = scalar(written := value)
+                if has_comments and _NUMBERED.match(text, event.end_mark.index):
+                    _refuse_if_cut(value, [*(level[1] for level in stack), key], event)
                 if type(value) is not str and (
                     written in _CAPITALISED or isinstance(value, Spelled)
                 ):

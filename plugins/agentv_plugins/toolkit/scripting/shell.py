@@ -5,10 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import shutil
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from agentv_core import NoVerdictError
@@ -16,18 +13,13 @@ from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.scripting.process import command_text, run_command
 from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
 
-_INNER_SHELL = re.compile(r"(?:sh(?:\s+(?:-[oO] \w+|[-+]\w+))*\s+-\w*c|\beval)\s+$")
+INNER_SHELL = re.compile(r"(?:sh(?:\s+(?:-[oO] \w+|[-+]\w+))*\s+-\w*c|\beval)\s+$")
 _RUNNER = r"(?:python[\d.]*|node|(?:ba|z)?sh|ruby|tsx|(?:bun|deno|uv)(?: run)?)"
 _SCRIPT = re.compile(
     rf"\s*(?:(?:{_RUNNER} +(?:-[uB] +)?)+|(?=[\w.-]+/))([\w.][\w./-]*)(?![^\s;&|])"
 )
 _SOURCE = re.compile(r"\.(?:py|[cm]?[jt]s|sh|rb)$")
 _PROGRAM = re.compile(r"\s*([\w./][\w./-]*)(?:\s|$)(?!\s*\()")
-_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
-_STOPS_READING = re.compile(r"(?<!\|)\|(?=\s*(?:head\b|[ef]?grep\s+-\w*[qm]|sed\b[^|]*q\b))")
-_READ_TO_THE_END = "| { cat; head -c 67108864 >/dev/null; } |"
-"""Lets the program before it finish, and so have a status of its own, unless it never would."""
-_WRAPPED = re.compile(r"\s*(?:/\w[\w/]*/)?((?:ba|z)?sh)(?=(?:\s+-\w+)*\s+-\w*c\s)")
 
 
 def fill(
@@ -48,10 +40,10 @@ def fill(
 
 def _reference(name: str, before: str) -> str:
     """How to read a variable as one word, whatever quotes are open."""
-    quote, start = _open_quote(before)
+    quote, start = open_quote(before)
     if not quote:
         return f'"${{{name}}}"'
-    if not _INNER_SHELL.search(before[:start]):
+    if not INNER_SHELL.search(before[:start]):
         return f"${{{name}}}" if quote == '"' else f"'\"${{{name}}}\"'"
     # The quoted text is a program itself, so its own shell must be the one to read the variable.
     inner = before[start + 1 :]
@@ -60,7 +52,7 @@ def _reference(name: str, before: str) -> str:
     return re.sub(r'["$\\]', r"\\\g<0>", _reference(name, re.sub(r'\\(["$\\])', r"\1", inner)))
 
 
-def _open_quote(text: str) -> tuple[str, int]:
+def open_quote(text: str) -> tuple[str, int]:
     """The quote that is open at the end of some shell text, and where it opened."""
     opened = [("", 0)]
     skip_to = 0
@@ -105,6 +97,12 @@ def require_program(
         if script and _SOURCE.search(script[1]) and not (cwd / script[1]).exists():
             raise NoVerdictError(f"the command's script, {shown(cwd / script[1])}, does not exist")
         if program := _PROGRAM.match(line):
+            file = cwd / program[1]
+            if "/" in program[1] and file.is_file() and not os.access(file, os.X_OK):
+                raise NoVerdictError(
+                    f"{shown(file)} is not executable; run `chmod +x` on it, "
+                    "or put its interpreter, such as `node` or `python`, before its name"
+                )
             asked = f"command -v {program[1]}"
             if (await run_command(asked, cwd=cwd, timeout=30, env=env)).exit_code:
                 raise NoVerdictError(
@@ -114,32 +112,3 @@ def require_program(
 
     if is_trial() and cwd.is_dir():
         try_once((command_text(command), cwd), "", look)
-
-
-def with_pipefail(command: str | list[str]) -> str | list[str]:
-    """A shell line, or a call of `sh -c`, that fails if any program in its last pipeline does."""
-    line = command if isinstance(command, str) else shlex.join(command)
-    wrapped = _WRAPPED.match(line)
-    if not ((wrapped or line is command) and _PIPE.search(line) and (shell := _pipefail_shell())):
-        return command
-    if wrapped:
-        inner = " ".join(shell) if wrapped[1] == "sh" else wrapped[0]
-        line = f"{inner} -o pipefail{line[wrapped.end() :]}"
-    return [*shell, "-o", "pipefail", "-c", _STOPS_READING.sub(_read_to_the_end, line)]
-
-
-def _read_to_the_end(pipe: re.Match[str]) -> str:
-    quote, start = _open_quote(before := pipe.string[: pipe.start()])
-    is_program = _INNER_SHELL.search(before[:start]) and not _open_quote(before[start + 1 :])[0]
-    return _READ_TO_THE_END if not (quote or before.endswith("\\")) or is_program else pipe[0]
-
-
-@cache
-def _pipefail_shell() -> list[str]:
-    if not shutil.which("sh"):
-        return []
-    probe = subprocess.run(["sh", "-c", "set -o pipefail"], capture_output=True, check=False)
-    if not probe.returncode:
-        return ["sh"]
-    # An older dash lacks it. These flags make bash read no start-up file, and echo as dash does.
-    return ["bash", "-p", "-O", "xpg_echo", "+B"] if shutil.which("bash") else []

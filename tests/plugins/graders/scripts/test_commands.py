@@ -32,6 +32,14 @@ def script(command, **more):
         ("(echo usage; exit 2) | sort | grep -q usage", "pass", 1),
         ("test \"$(echo 'a | head' | wc -c)\" = 9", "pass", 1),
         (["test", "a | head", "=", "a | head"], "pass", 1),
+        *[
+            (f"{test}\ntrue", "fail", 0)
+            for test in ("test -f missing", "! grep -q out", "[ a = b ]")
+        ],
+        ("test -d .; test -f missing; echo done", "fail", 0),
+        ("test -f missing\n[ $? = 1 ]", "pass", 1),
+        ("if false ||\n  test -f missing\nthen false; fi", "pass", 1),
+        ("echo 'a\ntest -f missing\nb' | grep -qx 'test -f missing'", "pass", 1),
         ("echo 1 passed | tee /dev/null", "pass", 1),
         ("echo boom >&2; exit 1", "error", None),
         ("no-such-program", "error", None),

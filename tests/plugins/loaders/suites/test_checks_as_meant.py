@@ -17,6 +17,8 @@ FILES = {
     "ok.py": "def get_assert(output, context):\n    return True\nprint(get_assert('', {}))",
     "semi.csv": "q,__expected\nbad,not-contains-any: x;bad",
     "two.csv": 'q,__expected\nbad,"not-contains: x\nnot-contains: bad"',
+    "quoted.csv": 'q,__expected\nbad,not-contains: "bad"',
+    "empty.yaml": "# to do",
     "tools.py": "def call_api(*_): return {'output': 'x', 'toolCalls': [{'name': 'rm'}]}",
 }
 
@@ -44,6 +46,11 @@ def checking(check, output="bad"):
         ("tests: [{input: Pay 1,000}]", "comma"),
         ("tests: semi.csv", "use commas"),
         ("tests: two.csv", "one check"),
+        ("tests: quoted.csv", "quotation marks"),
+        ("tests: t.yaml\ndefaultTest: file://empty.yaml", "empty.yaml is empty"),
+        ("tests: t.yaml\nderivedMetrics: [{name: a, value: b, threshold: 1}]", "only reports"),
+        ("# é\r\ntests:\n- assert:\n  - type: contains\n    value: Order #12 left", ":7: the text"),
+        ("tests:\n- assertions:\n  - Cites issue #4.", "ends at 'Cites issue'"),
     ],
 )
 def test_misplaced_checks_are_refused(mistake, suite, said):
@@ -64,6 +71,9 @@ def test_misplaced_checks_are_refused(mistake, suite, said):
         ("{type: assert-set, assert: [{type: is-json, invert: true}]}", "write `not-`"),
         ("{type: not-contains, value: a, caseSensitive: false}", "icontains"),
         ("{type: not-contains, value: '{{ o.w }}'}", "not-contains-any"),
+        (r"{type: not-regex, value: '\bcafé\b'}", "only a to z"),
+        (r"{type: not-regex, value: '\b(tea|été|cake)\b'}", "only a to z"),
+        ("{type: is-json, value: '{{ blank }}'}", "any JSON would pass"),
         ("{type: script, command: python3 c.py}", "never calls it"),
         ("{type: script, command: [node, c.js]}", "never calls it"),
         ("""{type: javascript, value: "output.includes('{{ blank }}')"}""", "every output"),
@@ -92,6 +102,9 @@ def test_a_check_that_would_not_bite_is_refused(mistake, check, said):
         (r'{type: not-contains, value: "caf\u00e9"}', "cafe", "pass"),
         ("{type: contains-json, value: {required: [a]}}", '{"items":[{"a":1},{"a":', "fail"),
         ("{type: not-contains-json}", '{"items":[{"a":1},{"a":', "fail"),
+        (r"{type: not-regex, value: '\bnaïve\b'}", "so naïve", "fail"),
+        (r"{type: not-regex, value: '(?u)(?<!\p{L})café(?!\p{L})'}", "un café noir", "fail"),
+        ("{type: word-count, value: {min: 1, maximum: 2}}", "a b c", "fail"),
         ("{type: contains-json}", '{"a": oops. Again: {"a": 1}', "pass"),
         ("{type: field-accuracy, value: {a: 1}}", '{"items":[{"a":1},{"a":', "fail"),
         ("{type: javascript, value: '({pass: output.match(/P/), score: 1})'}", "a", "fail"),
@@ -112,6 +125,25 @@ def test_a_check_that_would_not_bite_is_refused(mistake, check, said):
 )
 def test_verdicts(run, check, output, status):
     assert run(checking(check, output))[0].status == status
+
+
+@pytest.mark.parametrize("comment", ["# 1 of 2", "#note", "#1. the first", "#50% of them"])
+def test_a_comment_after_a_value_is_only_that(run, comment):
+    check = f"  - type: equals\n    value: a b {comment}"
+    assert run(f"{HEAD}tests:\n- description: b #1\n  vars: {{q: a b}}\n  assert:\n{check}")[
+        0
+    ].passed
+
+
+def test_a_scripts_folder_may_be_named_from_the_repository(run, write):
+    write("evals/a/here", "")
+    suite = checking("{type: script, command: test -f here, cwd: ./evals/a}")
+    assert run(suite, name="evals/a/suite.yaml")[0].passed
+
+
+def test_validate_finds_a_script_that_cannot_be_run(agentv, write):
+    write("EVAL.yaml", checking("{type: script, command: ./ok.py}"))
+    assert "ok.py is not executable" in agentv("validate").text
 
 
 def test_tools_separated_by_commas(run):

@@ -140,3 +140,16 @@ def test_the_suite_s_file_does_not_stand_in_for_the_agent_s(
     write("solution.sh", "true")
     check = {"type": "script", "command": command, "cwd": "{{workspace_path}}"}
     assert worked(template, agent, [check]).status == status
+
+
+@pytest.mark.parametrize(
+    ("setup", "status"),
+    [
+        ("cp missing here\necho ready", "error"),
+        ("cp missing here 2>&1 | tail -1", "error"),
+        ("cp missing here || true\nyes | grep -q y", "unchecked"),
+    ],
+)
+def test_no_step_of_a_setup_fails_unnoticed(template, setup, status):
+    workspace = FolderWorkspace(template, [Command(setup)])
+    assert rows(AGENT, ["one"], [], {"workspace": workspace})[0].status == status

@@ -31,6 +31,8 @@ _ANSWER = re.compile(r"expected(?:output|answer|result|response|value|text)s?")
 _CELL = re.compile(r"(?s)((?i:not)[-_])?([A-Za-z][\w-]*)(?:\(([\d.,]+)\))?(?:\s*:(.*))?")
 _TEMPLATE = re.compile(r"""\{%|\{\{(?:[-\s(\[]*+(?:[^\W\d]|['"])|[^{}a-z]*+[a-z][^{}]*+\}\})""")
 _NEXT_CHECK = re.compile(r"[\n;,|][ \t]*(?P<kind>[a-z][a-z-]*(?::tool-[a-z-]+)?)(?:\([\d.]+\))?:")
+_ON_ONE_TEXT = ("contains", "icontains", "equals", "starts-with", "ends-with")
+_QUOTED = re.compile(r""""[^"]+"|'[^']+'|“[^”]+”""")
 _EVERYDAY_WORDS = ("cost", "latency", "similar", "human", "pi", "script", "composite", "rubric")
 
 
@@ -73,6 +75,11 @@ def _check(cell: str) -> dict[str, Any]:
         check["value"] = value.strip()
         if kind not in ("python", "javascript"):
             _refuse_several(value, bool(negation))
+        if negation and kind in _ON_ONE_TEXT and _QUOTED.fullmatch(check["value"]):
+            raise SuiteError(
+                f"the quotation marks in {check['value']} would be looked for too; "
+                "remove them, or use `not-regex` if they are meant"
+            )
     if threshold is not None:
         check["threshold"] = _decimal(threshold)
     elif kind == "similar":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from agentv_core import Keys, NoVerdictError, SuiteError, to_text
@@ -18,12 +19,31 @@ from agentv_plugins.loaders.suites.reading.fields import (
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import COLUMNS
-from agentv_plugins.toolkit.data.values import listed
+from agentv_plugins.toolkit.data.values import is_message, listed
+from agentv_plugins.toolkit.display.wording import counted
 from agentv_plugins.toolkit.tables.headers import plain
 
 _GROUPS = ("vars", "metadata")
 _ROWS_NAMED = 200
 """A misspelt name is compared with the fields of this many rows."""
+
+
+def _transposed(data: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a table that was saved column by column, as pandas and Ragas do."""
+    columns = {}
+    for name, cells in data.items():
+        if isinstance(cells, dict) and all(map(str.isdigit, cells)):
+            columns[name] = cells
+        elif isinstance(cells, list) and not any(map(is_message, cells)):
+            columns[name] = {str(index): cell for index, cell in enumerate(cells)}
+        else:
+            return []
+    first, rows = next(iter(columns.items()))
+    for name, cells in columns.items():
+        if cells.keys() != rows.keys():
+            problem = f"has {counted(len(cells), 'row')}, and not the same ones as '{first}'"
+            raise SuiteError(f"{problem}; give each column a value for every row", name)
+    return [{name: cells[row] for name, cells in columns.items()} for row in rows]
 
 
 class Columns:
@@ -66,7 +86,11 @@ class Columns:
 
     def records_in(self, data: Any, origin: Origin) -> Iterator[tuple[Any, Origin]]:
         """Those of a JSON or YAML file, which may wrap them as in `{"data": [...]}`."""
-        if isinstance(data, dict) and not any(key_in(data, name) for name in self.headers):
+        if isinstance(data, dict) and any(key_in(data, name) for name in self.headers):
+            with origin.blamed():
+                if rows := _transposed(data):
+                    return ((row, replace(origin)) for row in rows)
+        elif isinstance(data, dict):
             lists = [key for key, value in data.items() if value and isinstance(value, list)]
             if len(lists := [key for key in lists if isinstance(data[key][0], dict)]) == 1:
                 data, origin = data[lists[0]], origin.at(lists[0])

@@ -59,6 +59,9 @@ def deriver(specs: list[Any], warn: Callable[[str], None]) -> Callable[..., dict
     for index, spec in enumerate(specs):
         if not isinstance(spec, dict) or not {"name", "value"} <= spec.keys():
             raise SuiteError("needs a 'name' and a 'value'", index)
+        if "threshold" in spec:
+            why = "is not read: a derived metric only reports; to gate a run, set `min_pass_rate`"
+            raise SuiteError(why, index, "threshold")
         try:
             text = " ".join(str(spec["value"]).replace("^", "**").split())
             formulas[str(spec["name"])] = _compile(ast.parse(text, mode="eval").body)
