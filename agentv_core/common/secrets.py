@@ -47,7 +47,7 @@ _IN_COMMAND = (
     r"|(?<![\w-])((?:sk-|gh[pousr]_|github_pat_|xox[abp]-|hf_|gsk_|AIza)[\w-]{20,})"
 )
 """A key after a flag, a variable or a header that names one, or one with a vendor's prefix."""
-_LOGIN_FLAG = r"""\s(?:-u|--user)[ =]["']?[^\s:"']+:([^\s"']+)"""
+_LOGIN_FLAG = r"""\s(?:-[A-Za-z]*u|--user)[ =]["']?[^\s:"']+:(?![a-z]+(?!\S)|/)([^\s"']+)"""
 _RANDOM = r"(?=[A-Za-z]{0,11}\d)[A-Za-z0-9]{12}"
 """Whoever knows the path of a webhook can call it, so a part that looks like this is its key."""
 _STOCK_PASSWORDS = {"password", "postgres", "changeme", "localhost"}
@@ -204,6 +204,8 @@ def _texts(settings: Any, *, is_secret: bool) -> Iterator[tuple[str, bool]]:
         for _, value, holds_one in _items(settings):
             yield from _texts(value, is_secret=holds_one)
     elif isinstance(settings, (list, tuple)):
+        if any(isinstance(item, str) and item.startswith("-") for item in settings):
+            yield " ".join(map(str, settings)), False  # a command, whose flag may name a key
         for item in settings:
             yield from _texts(item, is_secret=is_secret)
 

@@ -121,13 +121,18 @@ def test_a_part_of_a_variable_is_masked_by_itself(monkeypatch, secret, name, val
         "echo --api-key {}",
         "env SHOP_TOKEN={} echo",
         "echo 'Authorization: Bearer {}'",
-        "echo -u ada:{}",
+        "echo -su ada:{}",
     ],
 )
 def test_a_key_in_a_command_is_no_part_of_its_label(secret, line):
     suite = {"prompts": ["x"], "tests": [{"assert": [NO_FAULT]}]}
     run = evaluate(suite, target=f"exec: {line.format(secret)}")
     assert [f for f in run.folder.iterdir() if secret.encode() in f.read_bytes()] == []
+
+
+def test_a_flag_in_a_list_of_words_names_a_key_and_a_group_is_no_password(secret):
+    words = ["tool", "--token", secret, "--user", "app:developers", "-u", "http://localhost:8000"]
+    assert conceal({"command": words})["command"] == [*words[:2], "[redacted]", *words[3:]]
 
 
 def test_a_key_among_the_vars_is_masked_and_a_password_under_test_is_not(secret):

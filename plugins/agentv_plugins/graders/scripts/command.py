@@ -24,9 +24,8 @@ from agentv_plugins.graders.scripts.command_input import said_and_done, whole_ca
 from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
-from agentv_plugins.toolkit.files.walking import folders_above
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.pipelines import ARGUMENTS, past_filters, with_every_test
+from agentv_plugins.toolkit.scripting.pipelines import past_filters, stopping_at_tests
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
 from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
 
@@ -34,6 +33,7 @@ TIME_LIMIT = 120
 
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
 _GREP = r"(?:[ef]?grep|rg)"
+_ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
 _SUITE_SLOT = re.compile(r"\{\{\s*suite_dir\s*\}\}")
@@ -110,16 +110,18 @@ class Script(RunsCode):
         return self._folder(_SUITE_SLOT.sub(".", self.cwd or ""))
 
     def _folder(self, name: str) -> Path:
-        """As in AgentV, it may be named from a folder above the suite, such as the repository's."""
-        own = resolve(name, self._place.base_dir)
-        others = (resolve(name, above) for above in folders_above(self._place.base_dir))
-        return next(filter(Path.is_dir, others), own) if name else own
+        """As in AgentV, it may also be named from the root of the suite's repository."""
+        if (own := resolve(name, base_dir := self._place.base_dir)).is_dir():
+            return own
+        roots = (above for above in (base_dir, *base_dir.parents) if (above / ".git").exists())
+        from_root = resolve(name, next(roots, base_dir))
+        return from_root if from_root.is_dir() else own
 
     @property
     def _searches(self) -> bool:
         """Whether it is one `grep`, which prints what it found and never a verdict."""
         if isinstance(self.command, str):
-            return bool(re.fullmatch(rf"\s*{_GREP} {ARGUMENTS}\s*", self.command))
+            return bool(re.fullmatch(rf"\s*{_GREP} {_ARGUMENTS}\s*", self.command))
         return bool(re.fullmatch(_GREP, self.command[0]))
 
     async def compute_score(self, ctx: Context) -> SubScore:
@@ -140,7 +142,6 @@ class Script(RunsCode):
         values: dict[str, str] = {}
         if isinstance(command, str):
             command, values = fill(command, _SLOT, lambda slot: placed(self._printed[slot[0]]))
-            command = with_every_test(command)
         else:
             command = [placed(word) for word in command]
         limit = self.timeout_ms / 1000 if self.timeout_ms else ctx.time_limit(TIME_LIMIT)
@@ -149,7 +150,7 @@ class Script(RunsCode):
             async with ctx.session.own_code:
                 with ExitStack() as files:
                     done = await run_command(
-                        past_filters(command),
+                        past_filters(stopping_at_tests(command)),
                         cwd=cwd,
                         timeout=limit,
                         env={**self._place.env, **values, **workspace_env(ctx.workspace)},

@@ -81,6 +81,7 @@ def _suite(data: dict[str, Any], path: Path | None, text: str, options: LoadOpti
         from agentv_plugins.loaders.suites.describing import describe
 
         return _assembled(*describe(data, path, text, options), settings={})
+    # As written, since a mistake anywhere in the file may keep it from being read properly.
     named = listed(data.get("outputPath") or data.get("output_path"))
     options.reports += [Path(without_scheme(name)) for name in named if isinstance(name, str)]
     document = Document(data, path, text, options)

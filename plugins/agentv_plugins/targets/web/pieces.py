@@ -16,7 +16,7 @@ FIELDS = (
 """The fields in which services put the pieces of an answer, the likeliest first."""
 _SPEAKING = {*FIELDS, "", "stream", "assistant", "agent_message", "message_delta", "content_delta"}
 _SPEAKING |= {"text_chunk", "content_chunk", "text_message_content", "textdelta"}
-CLOSING = {"done", "end", "final", "complete", "completed", "result", "finish"}
+_CLOSING = {"done", "end", "final", "complete", "completed", "result", "finish"}
 _NOT_ANSWERING = ("thinking", "reasoning", "searching", "retrieving")
 _ASIDE = re.compile(
     r"(?:^|[_. ])(?:id|uuid|type|event|object|role|name|model|version|fingerprint|at|time(?:stamp)?"
@@ -53,7 +53,7 @@ class Piece(NamedTuple):
     @property
     def is_whole(self) -> bool:
         """Whether its event closes the stream, and so may hold the whole answer."""
-        return self.event.kind in CLOSING
+        return self.event.kind in _CLOSING
 
 
 def is_aside(name: str) -> bool:
@@ -75,21 +75,21 @@ def piece_of(event: Event) -> Piece | None:
     data, kind = event.data, event.kind
     if (text := _vendor_text(data)) is not None:
         return Piece(VENDOR, text, event)
-    is_known = kind in _SPEAKING or kind in CLOSING
+    is_known = kind in _SPEAKING or kind in _CLOSING
     if event.is_done or (not is_known and (is_aside(kind) or kind.startswith("response."))):
         return None
     match data:
         case {"choices": [{"message": dict(message)}, *_]}:
             data = message
     if not (isinstance(data, dict) and data):
-        return None if kind in CLOSING else Piece(PLAIN, event.text, event, is_known)
-    if kind in CLOSING or any(key in data for key in ("status", "progress", "stage", "step")):
+        return None if kind in _CLOSING else Piece(PLAIN, event.text, event, is_known)
+    if kind in _CLOSING or any(key in data for key in ("status", "progress", "stage", "step")):
         # Here a `message` of plain text describes the status.
         data = {k: v for k, v in data.items() if k != "message" or isinstance(v, dict)}
     found = list(_known_texts(data))
     if said := [each for each in found if each[1]] or found:
         return Piece(*said[0], event, is_known)
-    if not _is_assistants(data) or kind in CLOSING:
+    if not _is_assistants(data) or kind in _CLOSING:
         return None
     others = (key for key, value in data.items() if isinstance(value, str) and not is_aside(key))
     return next((Piece(key, data[key], event, is_known=False) for key in others), None)

@@ -11,7 +11,7 @@ from agentv_core import Response, TargetError
 from agentv_plugins.targets.web import answers, streams
 from agentv_plugins.targets.web.code import Code
 from agentv_plugins.targets.web.joining import Joined, join, line_starting
-from agentv_plugins.targets.web.pieces import CLOSING, is_aside, is_status
+from agentv_plugins.targets.web.pieces import is_aside, is_status
 from agentv_plugins.targets.web.streams import Event
 from agentv_plugins.targets.web.templates import Names
 from agentv_plugins.toolkit.data.tool_calls import reported_calls
@@ -56,7 +56,7 @@ async def response_of(reply: Reply, parser: Code | None, variables: Names) -> Re
         response.first_token_ms = reply.time_of_line(0)
     if response.duration_ms is None:
         response.duration_ms = reply.duration_ms
-    response.finish_reason = response.finish_reason or streams.finish_reason(reply.text, found)
+    response.finish_reason = response.finish_reason or streams.finish_reason(reply, events, found)
     return response
 
 
@@ -84,7 +84,7 @@ def _require_answer(reply: Reply, joined: Joined) -> None:
 def _streamed(reply: Reply, events: Sequence[Event], joined: Joined | None) -> Any:
     if joined and joined.text is not None:
         return joined.text
-    if not (streams.is_events(reply) or events[-1].name or events[-1].kind in CLOSING):
+    if not (streams.is_events(reply) or events[-1].name or events[-1].kind in streams.LAST_EVENTS):
         return reply.text  # lines of JSON may be records, and so the answer itself
     match [event for event in events if not event.is_done]:
         case [Event(kind="" | "message", data=dict(only))]:

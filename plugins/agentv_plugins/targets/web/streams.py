@@ -13,7 +13,7 @@ from agentv_plugins.toolkit.web import Reply
 
 _ERROR_EVENT = re.compile(r"^event: ?error\s*$|^data: ?\[ERROR\]", re.MULTILINE)
 _JSON_LINES = re.compile(r"ndjson|jsonl|json-lines")
-_DONE = re.compile(r"^(?:data: ?\[DONE\]|event: ?(?:done|end))\s*$", re.MULTILINE)
+_DONE = re.compile(r"^data: ?\[DONE\]\s*$", re.MULTILINE)
 _NO_CONTENT = re.compile(
     r"\s*|(?::|event:|id:|retry:).*|data: ?(?:\[DONE\]|ping|keep-?alive|heartbeat)?\s*"
 )
@@ -22,19 +22,15 @@ _FAILURE = re.compile(
     r"(?:error|exception|fail(?:ed|ure)|abort(?:ed)?|cancell?ed|timeout)"
 )
 """The kinds of event that end an answer early. A tool's failure is not one: agents recover."""
-_OPENING_EVENTS = (
-    "message_start",
-    "message-start",
-    "response.created",
-    "text-start",
-    "RUN_STARTED",
-)
-_CLOSING_EVENTS = ("message_stop", "message-end", "response.completed", "finish", "RUN_FINISHED")
-_CODED = re.compile(r'0:"|3:"|g:"|[28]:\[|f:\{')
+_OPENING_EVENTS = ("message_start", "response.created", "text_start", "run_started", "step_start")
+_CLOSING_EVENTS = ("message_stop", "message_end", "response.completed", "finish", "run_finished")
+LAST_EVENTS = ("done", "end", "close")
+"""These close a stream only if nothing follows them."""
+_CODED = re.compile(r'[03g]:"|[28]:\[|[9bfh]:\{')
 """How a data stream of Vercel's AI SDK 4 may open. Each line is a code, a colon and JSON."""
-_CODES = {"0": "text", "3": "error"}
-_ANSWERED = re.compile("(?i)completed|input.required")
-"""The states in which a task of the A2A protocol has said its piece."""
+_CODES = {"0": "text", "3": "error", "f": "step_start"}
+_UNANSWERED = re.compile("(?i)failed|rejected|cancel|working|submitted|auth.required")
+"""The states in which a task of the A2A protocol has no answer."""
 _OLLAMA_KEYS = {"model", "created_at", "response", "message", "thinking", "done"}
 
 
@@ -79,12 +75,12 @@ class Event:
 
 def events_of(reply: Reply) -> list[Event]:
     """The events of a stream. Any other reply has none."""
-    if is_events(reply):
-        return list(_server_sent(reply.text))
     lines = reply.text.split("\n")
     if _CODED.match(reply.text) and is_json(lines[0][2:]):
         coded = ((number, line.partition(":")) for number, line in enumerate(lines, 1) if line)
         return [Event(_CODES.get(code, "metadata"), text, n) for n, (code, _, text) in coded]
+    if is_events(reply):
+        return list(_server_sent(reply.text))
     if len(lines) == 1 or not lines[0].startswith(("{", "[")) or not is_json(lines[0]):
         return []
     found = [Event("", line, number) for number, line in enumerate(lines, 1) if line.strip()]
@@ -132,26 +128,32 @@ def has_error_event(text: str, events: Sequence[Event]) -> bool:
     return has_failed or bool(events and _ERROR_EVENT.search(text))
 
 
-def finish_reason(text: str, events: Sequence[Any]) -> str | None:
+def finish_reason(reply: Reply, events: Sequence[Event], found: Sequence[Any]) -> str | None:
     """Why the model stopped, or `unfinished` if a vendor's kind of stream lacks its end.
 
-    `events` is the JSON of each event or line of the `text`, or of the whole of it.
+    `found` is the JSON of the whole reply, if it has no `events`.
     """
-    if reason := next(filter(None, map(_stated_reason, reversed(events))), None):
+    kinds = [event.kind for event in events]
+    openings = [index for index, kind in enumerate(kinds) if kind in _OPENING_EVENTS]
+    start = max(openings, default=0)  # an earlier step's ending says nothing of the last
+    found = [event.data for event in events[start:]] or found
+    if reason := next(filter(None, map(_stated_reason, reversed(found))), None):
         return reason
-    if _DONE.search(text) or any(map(_closes, events)):
+    is_closed = any(kind in _CLOSING_EVENTS for kind in kinds[start:]) or any(map(_closes, found))
+    if is_closed or _DONE.search(reply.text) or (kinds and kinds[-1] in LAST_EVENTS):
         return None
-    is_streamed = text.startswith("data:")
-    match events:
-        case [*_, {"done": False}] if is_streamed:
-            return "unfinished"
-    return "unfinished" if any(_promises_more(event, is_streamed) for event in events) else None
+    is_open = openings or any(_promises_more(data, is_events(reply)) for data in found)
+    return "unfinished" if is_open else None
 
 
 def _stated_reason(data: Any) -> str | None:
     match data:
-        case {"jsonrpc": _, "result": {"status": {"state": str(state)}}}:
-            return "completed" if _ANSWERED.search(state) else "unfinished"
+        case {
+            "result": {"task": {"status": {"state": str(state)}}}
+            | {"status": {"state": str(state)}},
+            "jsonrpc": _,
+        }:
+            return "unfinished" if _UNANSWERED.search(state) else "completed"
         case {"status": "incomplete", "output": list(items)} if "message" not in map(_type, items):
             return "incomplete"
         case {"choices": [{"finish_reason": "length", "message": {"content": "" | None}}, *_]}:
@@ -179,10 +181,8 @@ def _type(event: Any) -> Any:
     return event.get("type") if isinstance(event, dict) else None
 
 
-def _closes(event: Any) -> bool:
-    return _type(event) in _CLOSING_EVENTS or (
-        isinstance(event, dict) and event.get("done") is True
-    )
+def _closes(data: Any) -> bool:
+    return isinstance(data, dict) and data.get("done") is True
 
 
 def _promises_more(event: Any, is_streamed: bool) -> bool:
@@ -191,8 +191,10 @@ def _promises_more(event: Any, is_streamed: bool) -> bool:
             return is_streamed
         case {"choices": [{"delta": dict()}, *_]}:
             return True
-        case {"messageId": _, **rest} if not rest:
+        case {"is_finished": False, "event_type": _} | {"type": "item", "content": str()}:
             return True
         case {"done": False, "response": str()} | {"done": False, "message": dict()}:
-            return bool(event.keys() <= _OLLAMA_KEYS)
-    return _type(event) in _OPENING_EVENTS
+            return is_streamed or bool(event.keys() <= _OLLAMA_KEYS)
+        case {"done": False}:
+            return is_streamed
+    return False

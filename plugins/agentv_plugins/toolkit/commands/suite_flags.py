@@ -31,8 +31,8 @@ def read_loading(flags: dict[str, Any]) -> LoadOptions:
     targets, providers = list(flags.pop("targets")), flags.pop("providers")
     if providers and not providers.lower().endswith((".yaml", ".yml", ".json")):
         targets, providers = [*targets, providers], None  # Promptfoo's meaning of --providers
-    for file in (file for file in flags["env_files"] if not file.exists()):
-        raise SuiteError(f"--env-file names {file}, which does not exist")
+    if missing := [file for file in flags["env_files"] if not file.exists()]:
+        raise SuiteError(f"--env-file names {missing[0]}, which does not exist")
     overrides = {
         "prompts": [_from_here(name) for name in flags.pop("prompts")],
         "tests": [_from_here(name) for name in flags.pop("tests")],

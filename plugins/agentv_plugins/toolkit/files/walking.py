@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 IGNORED = (".git", "__pycache__")
@@ -18,15 +17,3 @@ def files_in(folder: Path | None) -> dict[str, Path]:
             if path.is_symlink() or path.is_file():
                 found[path.relative_to(folder or "").as_posix()] = path
     return found
-
-
-def folders_above(start: Path) -> Iterator[Path]:
-    """A folder and its parents as far as the repository's root, then the working folder."""
-    seen = []
-    for folder in (start, *start.parents):
-        seen.append(folder)
-        yield folder
-        if (folder / ".git").exists():
-            break
-    if Path.cwd() not in seen:
-        yield Path.cwd()

@@ -47,7 +47,8 @@ _HOLD_TEXT = frozenset(
 _HOLD_DEMANDS = frozenset(
     ("value", "criteria", "expected_output", "outcome", "assert", "assertions", "rubrics")
 )
-_NUMBERED = re.compile(r" #\d+(?![\w%-]|[.:)] \w|\.\d)")
+_NUMBERED = re.compile(r" #(?!\d[.:)] )[A-Z]{0,4}-?\d++(?![\w%]|\.\d)")
+"""Such as `#12` or `#A-12`. A comment may well open with `#1.` or `#50%`."""
 _CHECK_NUMBERS = frozenset(("weight", "threshold", "required"))
 _NO_KEY: Any = object()
 _MERGE: Any = object()

@@ -276,7 +276,7 @@ class _Worker:
             value = list(value)
         if "edited" in request and not isinstance(value, (dict, list)):
             given, keys = request["edited"]
-            value = {key: given[key] for key in keys if key in given}
+            value = {k: v for k, v in given.items() if k in keys or isinstance(v, dict)}
         took = (perf_counter() - request["began"]) * 1000
         require_data(value)
         self.send({"id": request["id"], "value": value, "duration_ms": round(took, 2)})

@@ -13,7 +13,7 @@ from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.scripting.process import command_text, run_command
 from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
 
-INNER_SHELL = re.compile(r"(?:sh(?:\s+(?:-[oO] \w+|[-+]\w+))*\s+-\w*c|\beval)\s+$")
+_INNER_SHELL = re.compile(r"(?:sh(?:\s+-\w+)*\s+-\w*c|\beval)\s+$")
 _RUNNER = r"(?:python[\d.]*|node|(?:ba|z)?sh|ruby|tsx|(?:bun|deno|uv)(?: run)?)"
 _SCRIPT = re.compile(
     rf"\s*(?:(?:{_RUNNER} +(?:-[uB] +)?)+|(?=[\w.-]+/))([\w.][\w./-]*)(?![^\s;&|])"
@@ -40,10 +40,10 @@ def fill(
 
 def _reference(name: str, before: str) -> str:
     """How to read a variable as one word, whatever quotes are open."""
-    quote, start = open_quote(before)
+    quote, start = _open_quote(before)
     if not quote:
         return f'"${{{name}}}"'
-    if not INNER_SHELL.search(before[:start]):
+    if not _INNER_SHELL.search(before[:start]):
         return f"${{{name}}}" if quote == '"' else f"'\"${{{name}}}\"'"
     # The quoted text is a program itself, so its own shell must be the one to read the variable.
     inner = before[start + 1 :]
@@ -52,7 +52,7 @@ def _reference(name: str, before: str) -> str:
     return re.sub(r'["$\\]', r"\\\g<0>", _reference(name, re.sub(r'\\(["$\\])', r"\1", inner)))
 
 
-def open_quote(text: str) -> tuple[str, int]:
+def _open_quote(text: str) -> tuple[str, int]:
     """The quote that is open at the end of some shell text, and where it opened."""
     opened = [("", 0)]
     skip_to = 0

@@ -22,7 +22,7 @@ from typing import Any
 from agentv_core import Attachment, NoVerdictError, clip, digest, in_thread, to_json
 from agentv_plugins.toolkit.finishing import to_its_end
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.pipelines import past_filters
+from agentv_plugins.toolkit.scripting.pipelines import past_filters, stopping_at_errors
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
 from agentv_plugins.toolkit.scripting.shell import anchored, fill
 from agentv_plugins.toolkit.workspaces import keeping
@@ -183,10 +183,10 @@ class FolderWorkspace:
         values: dict[str, str] = {}
         if isinstance(line, str):
             line, values = fill(line, _PLACEHOLDER, lambda found: facts[found[1]])
-            if stage == "setup":  # a later step that ends well must not hide one that failed
-                line = past_filters(f"set -e; {line}")
         else:
             line = [_PLACEHOLDER.sub(lambda found: facts[found[1]], word) for word in line]
+        if stage == "setup":  # a later step that ends well must not hide one that failed
+            line = past_filters(stopping_at_errors(line))
         try:
             done = await run_command(
                 line,

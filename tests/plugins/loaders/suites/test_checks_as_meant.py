@@ -50,7 +50,7 @@ def checking(check, output="bad"):
         ("tests: t.yaml\ndefaultTest: file://empty.yaml", "empty.yaml is empty"),
         ("tests: t.yaml\nderivedMetrics: [{name: a, value: b, threshold: 1}]", "only reports"),
         ("# é\r\ntests:\n- assert:\n  - type: contains\n    value: Order #12 left", ":7: the text"),
-        ("tests:\n- assertions:\n  - Cites issue #4.", "ends at 'Cites issue'"),
+        ("tests:\n- assertions:\n  - Cites issue #A-4. Or not", "ends at 'Cites issue'"),
     ],
 )
 def test_misplaced_checks_are_refused(mistake, suite, said):

@@ -329,7 +329,9 @@ def test_a_failure_in_the_column_of_outputs_is_no_answer(write):
 @pytest.mark.parametrize("column", [list, lambda cells: dict(enumerate(cells))])
 def test_a_table_that_was_saved_by_columns(write, column):
     path = write("EVAL.yaml", suite("d.json", {"id": "q", "output": "a"}, HARMLESS))
-    write("d.json", json.dumps({"q": column(["Peru", "Chile"]), "a": column(["Lima", None])}))
+    write(
+        "d.json", json.dumps({"q": column(["Peru", "Chile"]), "a": column(["Lima", None]), "v": 1})
+    )
     assert {row.test_id: row.status for row in evaluate(path)} == {"Peru": "pass", "Chile": "error"}
     write("d.json", json.dumps({"q": column(["Peru", "Chile"]), "a": column(["Lima"])}))
     with pytest.raises(SuiteError, match=r"d\.json.* a: has 1 row,"):

@@ -102,7 +102,9 @@ def test_a_broken_stream_is_an_error(text, words):
     "text",
     [
         'f:{"messageId":"m"}\ng:"Hm"\n0:"In"\n2:[1]\n0:" 42"\nd:{"finishReason":"stop"}\n',
-        '0:"In 42"\n',
+        'h:{"title":"A source"}\n0:"In 42"\n',
+        sse({"messageId": "m"}, {"content": "In 42"}),
+        sse({"type": "message-start"}, {"type": "token", "content": "In 42"}, {"type": "done"}),
         '{"type":"begin"}\n{"type":"item","content":"In"}\n{"type":"item","content":" 42"}\n'
         '{"type":"end"}\n',
         sse({"content": "In 42", "done": False}, "event: done\ndata: ok"),
@@ -128,6 +130,10 @@ def task(state):
         ('f:{"messageId":"m"}\n3:"An error occurred."\n', "error"),
         ('f:{"messageId":"m"}\n0:"In"\n', "error"),
         ('0:"In"\n0:" 4', "error"),
+        ('0:"Wait"\ne:{"finishReason":"tool-calls"}\nf:{"messageId":"n"}\n0:"In"\n', "error"),
+        ('{"type":"begin"}\n{"type":"item","content":"In"}\n', "error"),
+        (sse("event: end\ndata: {}", openai(content="In")), "error"),
+        ('{"type":"city","name":"Lima"}\n{"type":"result","count":1}', "pass"),
         ('{"type":"piece","t":"sec"}\n{"type":"piece","t":"ret"}\n{"type":"end"}', "error"),
         (
             sse({"token": "In"}, {"type": "message-end", "delta": {"finish_reason": "ERROR"}}),

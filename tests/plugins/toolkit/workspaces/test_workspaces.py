@@ -147,7 +147,9 @@ def test_the_suite_s_file_does_not_stand_in_for_the_agent_s(
     [
         ("cp missing here\necho ready", "error"),
         ("cp missing here 2>&1 | tail -1", "error"),
-        ("cp missing here || true\nyes | grep -q y", "unchecked"),
+        (["sh", "-c", "false; echo ready"], "error"),
+        ("cp missing here || true\nyes | sed 1q | tail -1", "unchecked"),
+        ("cat >f <<EOF\nls | head -3\nEOF\ntest $(wc -c <f) = 13", "unchecked"),
     ],
 )
 def test_no_step_of_a_setup_fails_unnoticed(template, setup, status):

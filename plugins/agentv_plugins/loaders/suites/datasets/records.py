@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from agentv_plugins.loaders.suites.reading.fields import (
 )
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import COLUMNS
-from agentv_plugins.toolkit.data.values import is_message, listed
+from agentv_plugins.toolkit.data.values import is_chat, listed
 from agentv_plugins.toolkit.display.wording import counted
 from agentv_plugins.toolkit.tables.headers import plain
 
@@ -28,22 +28,27 @@ _ROWS_NAMED = 200
 """A misspelt name is compared with the fields of this many rows."""
 
 
-def _transposed(data: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The rows of a table that was saved column by column, as pandas and Ragas do."""
-    columns = {}
-    for name, cells in data.items():
-        if isinstance(cells, dict) and all(map(str.isdigit, cells)):
-            columns[name] = cells
-        elif isinstance(cells, list) and not any(map(is_message, cells)):
-            columns[name] = {str(index): cell for index, cell in enumerate(cells)}
-        else:
-            return []
-    first, rows = next(iter(columns.items()))
-    for name, cells in columns.items():
-        if cells.keys() != rows.keys():
-            problem = f"has {counted(len(cells), 'row')}, and not the same ones as '{first}'"
-            raise SuiteError(f"{problem}; give each column a value for every row", name)
-    return [{name: cells[row] for name, cells in columns.items()} for row in rows]
+def _cells(column: Any) -> dict[str, Any]:
+    """By the name of their row, if it could be a whole column."""
+    if isinstance(column, list):
+        return {str(index): cell for index, cell in enumerate(column)}
+    return column if isinstance(column, dict) else {}
+
+
+def _transposed(data: Mapping[str, Any], main: Sequence[str]) -> list[dict[str, Any]]:
+    """The rows of a table that was saved by columns, as pandas and Ragas do, if it is one."""
+    columns = {name: _cells(value) for name, value in data.items()}
+    if not (main and all(map(columns.get, main))) or all(is_chat(data[name]) for name in main):
+        return []
+    rows = columns[main[0]].keys()
+    odd = next((name for name in main if columns[name].keys() != rows), None)
+    if not all(map(str.isdigit, rows)) and (odd or len(main) == 1):
+        return []
+    if odd:
+        problem = f"has {counted(len(columns[odd]), 'row')}, and not the same ones as '{main[0]}'"
+        raise SuiteError(f"{problem}; give each column a value for every row", odd)
+    whole = {name: cells for name, cells in columns.items() if cells.keys() == rows}
+    return [{**data, **{name: cells[row] for name, cells in whole.items()}} for row in rows]
 
 
 class Columns:
@@ -87,8 +92,9 @@ class Columns:
     def records_in(self, data: Any, origin: Origin) -> Iterator[tuple[Any, Origin]]:
         """Those of a JSON or YAML file, which may wrap them as in `{"data": [...]}`."""
         if isinstance(data, dict) and any(key_in(data, name) for name in self.headers):
+            main = [key for name in self._parts.values() if (key := key_in(data, name))]
             with origin.blamed():
-                if rows := _transposed(data):
+                if rows := _transposed(data, main or list(data)):
                     return ((row, replace(origin)) for row in rows)
         elif isinstance(data, dict):
             lists = [key for key, value in data.items() if value and isinstance(value, list)]

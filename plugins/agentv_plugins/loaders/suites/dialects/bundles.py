@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Keys, SuiteError, registry
+from agentv_plugins.loaders.suites.reading.environment import folders_above
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
@@ -16,7 +17,6 @@ from agentv_plugins.toolkit.files.references import (
     resolve,
     without_scheme,
 )
-from agentv_plugins.toolkit.files.walking import folders_above
 
 _TEMPLATES = ".agentv/templates"
 _BARE_PATHS = ("include", "prompt")

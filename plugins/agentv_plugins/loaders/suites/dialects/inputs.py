@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Attachment, Keys, Prompt, SuiteError, to_text, track_file
+from agentv_plugins.loaders.suites.reading.environment import folders_above
 from agentv_plugins.toolkit.data.values import is_chat, is_message
 from agentv_plugins.toolkit.files.references import is_file, read_text, resolve, without_scheme
-from agentv_plugins.toolkit.files.walking import files_in, folders_above
+from agentv_plugins.toolkit.files.walking import files_in
 
 _VENDORS_KEYS = {"image_url", "input_audio", "source", "file", "tool_use_id"}
 ROLES = ("system", "user", "assistant", "tool", "developer")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import SuiteError
+from agentv_plugins.loaders.suites.reading.environment import folders_above
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import mapping
 from agentv_plugins.toolkit.data.values import snake_keys
@@ -22,7 +23,6 @@ from agentv_plugins.toolkit.files.references import (
     shown,
     without_scheme,
 )
-from agentv_plugins.toolkit.files.walking import folders_above
 
 _FILES = (".agentv/config.yaml", ".agentv/providers.yaml", ".agentv/targets.yaml", "targets.yaml")
 _BACKENDS = {

@@ -6,7 +6,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,6 @@ from typing import Any
 from agentv_core import Keys, Scope, SuiteError, conceal
 from agentv_plugins.toolkit.data.values import printed
 from agentv_plugins.toolkit.files.references import read_text
-from agentv_plugins.toolkit.files.walking import folders_above
 
 PLACEHOLDER = r"""\{\{-?\s*env(?:\.(\w+)|\[['"]([^'"]+)['"]\])([^{}]*?)-?\}\}"""
 _EITHER = PLACEHOLDER + r"|\$\{\{\s*([A-Za-z_]\w*)\s*\}\}"
@@ -34,6 +33,18 @@ _TEXT_KEYS = (
     "assertions",
     "version",
 )
+
+
+def folders_above(start: Path) -> Iterator[Path]:
+    """A folder and its parents as far as the repository's root, then the working folder."""
+    seen = []
+    for folder in (start, *start.parents):
+        seen.append(folder)
+        yield folder
+        if (folder / ".git").exists():
+            break
+    if Path.cwd() not in seen:
+        yield Path.cwd()
 
 
 class Environment:

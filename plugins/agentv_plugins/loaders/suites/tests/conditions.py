@@ -121,7 +121,7 @@ class _Term:
                     f"some tests have '{name}' in place of '{self.name}', so this check leaves "
                     "them out; correct it, or if it is another name, give it a `when` of its own"
                 )
-                yield message, True
+                yield message, own.rstrip("s") != other.rstrip("s")  # a plural may be another var
         for word, text in self._values.items():
             if word in named:
                 continue
