@@ -98,7 +98,7 @@ def command(
     for warning in analysis.warnings:
         warn(warning)
     if lost := analysis.unreadable:
-        warn(f"skipped {counted(len(lost), 'unreadable line')}")
+        warn(f"the results are not whole, for {counted(len(lost), 'reason')}:")
         for problem in lost[:_NAMED]:
             click.echo(f"  {printable(problem)}", err=True)
     gating = [f for f in analysis.findings if f.kind in fail_on or "any" in fail_on]

@@ -54,7 +54,7 @@ def test_unreadable_lines_are_named_and_counted(agentv):
         file.write('{"test_id": \n')
     done = agentv("analyze", name, "--json")
     assert done.returncode == 0
-    assert "1 unreadable line" in done.stderr
+    assert "not whole, for 1 reason" in done.stderr
     assert f"{name}:2" in json.loads(done.stdout)["unreadable"][0]
 
 

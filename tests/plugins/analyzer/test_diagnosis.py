@@ -37,6 +37,17 @@ def test_a_healthy_run_raises_no_alarm():
         (lambda: [erred(f"t{n}", f"HTTP 401 for call {n}") for n in range(5)], "errors", "key"),
         (lambda: capitals(" ") + capitals("", target="other"), "empty", "8 of 8"),
         (lambda: capitals("", finish_reason="length"), "cut off", "max_tokens"),
+        (lambda: capitals("Error: no route"), "errors", "message as their output"),
+        (
+            lambda: capitals("It is not {}", lambda city: [has(city, "equals")]),
+            "never passes",
+            "Read the",
+        ),
+        (
+            lambda: [row(n, n, judged("Is right", False, error="401: bad key")) for n in "abc"],
+            "throws",
+            "Give the judge a key",
+        ),
         (lambda: capitals("Please log in."), "alike", "same output"),
         (lambda: capitals(checks=lambda city: [has(city.upper())]), "never passes", "icontains"),
         (
@@ -93,6 +104,13 @@ def test_checks_that_never_tell_targets_apart_or_favour_the_worse():
         ("same", "not-contains: "),
         ("backwards", "contains: Hm"),
     }
+    assert [case.target for f in found(rows, "no-signal") for case in f.cases] == ["good"]
+
+
+def test_an_error_that_the_tests_ask_for_and_a_partial_score_are_not_broken():
+    assert found(capitals("Error: {} is closed"), "broken") == []
+    partial = SubScore(type="inspect:f1", value=0.9, passed=False)
+    assert found([row(name, name, partial) for name in "abcd"], "broken") == []
 
 
 def test_targets_that_are_equally_good_are_no_finding_unless_one_has_a_skill():

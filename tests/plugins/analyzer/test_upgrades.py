@@ -485,3 +485,17 @@ def test_a_line_is_not_taken_out_of_a_rubric_that_has_one_vote(how, upgrades):
         return row(output, output, aggregate(how, [rubric, SubScore(name="other", value=1)]))
 
     assert len(found([voted("a b"), voted("a, b")], "upgrade")) == upgrades
+
+
+@pytest.mark.parametrize(
+    ("criterion", "right", "wrong"),
+    [
+        ('Includes the word "valid"', "It is valid.", "It is invalid."),
+        ("Mentions Paris", "Paris's museums.", "By comparison, Rome."),
+        ("The response contains the number 42", "It is 42.", "It is 42.7."),
+    ],
+)
+def test_a_suggestion_is_not_met_inside_another_word_or_number(criterion, right, wrong):
+    (finding,) = found(graded(criterion, [right], ["No idea."]), "upgrade")
+    assert grade(right, finding.suggestion).passed
+    assert not grade(wrong, finding.suggestion).passed

@@ -16,6 +16,7 @@ from agentv_plugins.analyzer.diagnosis.marks import (
     is_blank,
     is_cut_off,
     is_refusal,
+    remedy,
 )
 
 NEARLY_ALL = 0.9
@@ -23,13 +24,7 @@ _PROBED = 200
 """Rows whose prompts and outputs are compared with each other."""
 _MOST_GROUPS = 20
 _NO_TEMPLATE = re.compile(r"\$?\{+ ?(\w+) ?\}+")
-_REMEDIES = {
-    r"\b429\b|rate.?limit|quota": "Make fewer calls at once, or raise your quota.",
-    r"\b40[13]\b|api.?key|unauthori[sz]ed|authenticat": "Give the target a key that is valid.",
-    r"\b404\b|not.found|does not exist": "Check the target's model name, address or path.",
-    r"ECONNREFUSED|connect|fetch failed": "Start the target's server, or correct its address.",
-    r"timed? ?out": "Find out why the target is slow, or raise `--timeout`.",
-}
+_SAYS_ERROR = re.compile(r"\W{0,3}(?:[A-Z]\w* ?)?(?:[Ee]rror|ERROR|Exception)\b[\d ]*[:\]]")
 
 
 class Cause(NamedTuple):
@@ -75,6 +70,11 @@ def _inputs(row: EvaluationResult) -> dict[str, object]:
     }
 
 
+def _is_sought(row: EvaluationResult) -> bool:
+    """Whether some check asked for such an output, rather than only failing to rule it out."""
+    return row.status == "pass" and not all(node.negated for node in row.subscores)
+
+
 class Column:
     """The rows of one target with one prompt."""
 
@@ -108,6 +108,9 @@ class Column:
         elif is_blank(row) and not (row.status == "pass" and self._wants_nothing(row)):
             _join(self._groups, "empty", row)
             return False
+        elif _SAYS_ERROR.match(row.output) and not _is_sought(row):
+            _join(self._groups, "error as output", row)
+            return False
         _join(self._groups, "answered", row)
         if self.rows <= _PROBED and not row.repeat:
             self._probe(row)
@@ -122,7 +125,7 @@ class Column:
         self._outputs[said] += 1
         if self._outputs[said] == max(self._outputs.values()):
             self._commonest = exhibit(row)
-        self._is_sought &= row.status == "pass" and not all(n.negated for n in row.subscores)
+        self._is_sought &= _is_sought(row)
         self._prompts.add(
             hash((row.prompt, str(row.messages), str(row.files), len(row.turns or ())))
         )
@@ -146,6 +149,11 @@ class Column:
             advice = "Call the target by hand, and check which part of its reply is the output."
             what = "have an empty output." + f" {group.passed:,} passed." * bool(group.passed)
             found.append(Cause("empty", "", what, advice, group))
+        if group := self._groups.get("error as output"):
+            advice = "Mend what it names, and have the target raise or return an `error` instead."
+            found.append(
+                Cause("errors", "", "have an error's message as their output.", advice, group)
+            )
         lost = self.rows - (self._groups["answered"].count if "answered" in self._groups else 0)
         named = sum(cause.group.count for cause in found)
         if 2 * lost > self.rows and 3 * named > self.rows:
@@ -179,7 +187,7 @@ class Column:
             advice += f" `{slot[0]}` was sent as it is."
         elif len(self._prompt.split()) == 1:
             advice += " If this is the name of a prompt, give its text or a `file://` path instead."
-        what = f"sent the same prompt, though their vars differ: “{clip(self._prompt, 120)}”"
+        what = f"sent a prompt that ignores their vars, such as “{clip(self._prompt, 120)}”"
         return Cause("same prompt", "", what, advice, group)
 
 
@@ -190,7 +198,6 @@ def _cut_off(what: str, group: Group) -> Cause:
 
 def _erred(key: str, group: Group) -> Cause:
     message = group.first.note
-    remedies = (said for sign, said in _REMEDIES.items() if re.search(sign, message, re.I))
-    advice = next(remedies, "Mend what this error names.")
+    advice = remedy(message, "target") or "Mend what this error names."
     what = f"ended in an error before any check ran: {message}"
     return Cause("errors", key, what, f"{advice} These cases say nothing of quality.", group)

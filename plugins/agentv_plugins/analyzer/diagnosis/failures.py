@@ -8,7 +8,14 @@ from collections.abc import Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from agentv_core import CriterionResult, EvaluationResult, Finding, SubScore, clip
-from agentv_plugins.analyzer.diagnosis.marks import MOST_TESTS_NAMED, exhibit, gist, marks, title
+from agentv_plugins.analyzer.diagnosis.marks import (
+    MOST_TESTS_NAMED,
+    exhibit,
+    gist,
+    marks,
+    remedy,
+    title,
+)
 from agentv_plugins.analyzer.pooling import class_of
 from agentv_plugins.toolkit.display.wording import counted
 
@@ -18,7 +25,9 @@ _MOST_CHECKS = 5000
 _THREW = ("Custom function threw error", "Python code execution failed", "Ruby code execution")
 """How Promptfoo's results word a script that threw."""
 _NOT_CODE = re.compile(r"Unexpected token '\w{2,}'|Illegal return|IndentationError")
+_DENIAL = re.compile(r"(?i)\b(?:no[nt]?|never)\b|n['’]t\b")
 _READ_IT = "Read the case. Either no output can meet the check, or the prompt never asks for it."
+_MEND_IT = "Mend the check, or the output's format if it is at fault."
 
 
 @dataclass(slots=True)
@@ -56,11 +65,17 @@ def _hint(node: SubScore, output: str) -> str:
         return "Its value holds a template that was never filled in."
     if node.type == "equals" and value.strip() == text:
         return "Only the white space around the output differs. Trim it before the check."
-    if value.lower() in text.lower():
+    is_there = re.search(rf"(?i)(?<!\w){re.escape(value)}(?!\w)", text)
+    if is_there and not _DENIAL.search(text[: is_there.start()][-40:]):
         if value not in text:
             return "The text is there in another letter case. Use `icontains`."
         return "The text is there, with more around it. Use `contains`, or ask for it alone."
     return ""
+
+
+def _has_partial_credit(node: SubScore) -> bool:
+    """Inspect has no pass mark, so a score such as an F1 of 0.9 is no sign of a fault."""
+    return node.value > 0 and node.type.startswith("inspect:")
 
 
 def _thrown(node: SubScore) -> str | None:
@@ -85,7 +100,7 @@ class Failures:
             fields = node.__dict__  # a model's attributes are slow to read
             kind = kinds[fields["type"], not fields["negated"]]
             kind.runs += 1
-            if (line or node).satisfied:
+            if (line or node).satisfied or _has_partial_credit(node):
                 kind.passes += 1
                 if tally:
                     tally.runs += 1
@@ -143,7 +158,8 @@ class Failures:
                 runs = sum(tally.runs for tally in group)
                 who = "It" if len(group) == 1 else f"{len(group):,} checks"
                 evidence = f"{who} threw or erred {throws:,} times in {runs:,}: {first.throw.note}"
-                advice = first.hint or "Mend the check, or the output's format if it is at fault."
+                is_judged = class_of(first.kind.removeprefix("not-")).judged
+                advice = (is_judged and remedy(first.throw.note, "judge")) or first.hint or _MEND_IT
                 case = first.throw.model_copy(update={"note": ""})
                 yield _finding("throws", group, evidence, advice, case)
 

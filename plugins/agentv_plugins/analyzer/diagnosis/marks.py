@@ -16,6 +16,13 @@ Mark = tuple[Hashable, SubScore, CriterionResult | None]
 
 MOST_TESTS_NAMED = 1000
 _DETAILS = re.compile(r"\"[^\"]*\"|'[^']*'|\w*\d[\w.-]*")
+_REMEDIES = {
+    r"\b429\b|rate.?limit|quota": "Make fewer calls at once, or raise your quota.",
+    r"\b40[13]\b|api.?key|unauthori[sz]ed|authenticat": "Give the {} a key that is valid.",
+    r"\b404\b|not.found|does not exist": "Check the {}'s model name, address or path.",
+    r"ECONNREFUSED|connect|fetch failed": "Start the {}'s server, or correct its address.",
+    r"timed? ?out": "Find out why the {} is slow, or raise `--timeout`.",
+}
 
 
 def marks(nodes: Sequence[SubScore]) -> list[Mark]:
@@ -55,6 +62,12 @@ def title(node: SubScore, line: CriterionResult | None) -> tuple[str, str]:
 def gist(message: str) -> str:
     """The same for messages that differ only in their numbers, ids and quotations."""
     return _DETAILS.sub("_", message.strip().partition("\n")[0][:300])[:80]
+
+
+def remedy(message: str, party: str) -> str | None:
+    """What to do about a call to the target or the judge that failed with this message."""
+    known = (said for sign, said in _REMEDIES.items() if re.search(sign, message, re.IGNORECASE))
+    return next((said.format(party) for said in known), None)
 
 
 @lru_cache(maxsize=256)

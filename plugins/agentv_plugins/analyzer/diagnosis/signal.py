@@ -11,7 +11,7 @@ from typing import Any
 
 from agentv_core import EvaluationResult, Finding, Pool, Rule, clip
 from agentv_plugins.analyzer.diagnosis.failures import ENOUGH
-from agentv_plugins.analyzer.diagnosis.marks import is_blank, marks, title
+from agentv_plugins.analyzer.diagnosis.marks import exhibit, is_blank, marks, title
 from agentv_plugins.toolkit.display.wording import column, counted, percent
 
 MOST_TESTS = 2000
@@ -30,6 +30,8 @@ class _Check:
     evaluator: str
     criterion: str
     tests: dict[_Test, _Cells] = field(default_factory=dict)
+    failures: dict[str, Finding.Exhibit] = field(default_factory=dict)
+    """The first in each column."""
 
     def rates(self) -> Iterator[tuple[str, float]]:
         for cells in self.tests.values():
@@ -84,7 +86,9 @@ class NoSignal(Rule):
             cell = check.tests.setdefault(test, {}).setdefault(name, [0, 0, 0])
             self._cells += 1
             cell[0] += 1
-            cell[1] += line.satisfied if line else node.satisfied
+            cell[1] += (is_met := (line or node).satisfied)
+            if not is_met and name not in check.failures:
+                check.failures[name] = exhibit(row, (line or node).reason or "")
             cell[2] += line.score or 0 if line else node.value
 
     def findings(self, pools: Sequence[Pool]) -> Iterator[Finding]:
@@ -128,7 +132,7 @@ def _same(checks: Sequence[_Check]) -> Finding:
         kind="no-signal",
         pattern="same",
         test_ids=first.test_ids,
-        evaluator=first.evaluator,
+        evaluator=first.evaluator if len(checks) == 1 else "",
         criterion="; ".join(check.criterion or check.evaluator for check in checks),
         evidence=f"{who} {verdict} {what}, in {counted(len(first.tests), 'test')}.",
         advice=f"{advice} To tell them apart, ask for what only the better one does.",
@@ -170,5 +174,6 @@ def _backwards(
             f"{here[worst]}, in {counted(len(gaps), 'test')}."
         ),
         advice="Read its failures. Either it punishes better answers, or it found a real weakness.",
+        cases=[check.failures[best]],
         impact=3 * lost,
     )

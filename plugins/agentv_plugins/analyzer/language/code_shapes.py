@@ -26,7 +26,8 @@ _SETTING = re.compile(
 def _figure(found: re.Match[str]) -> Spec:
     """A series may be shortened, as in "Art. 17", and a phone number laid out in any way."""
     before = rf"(?i)\b{found['series'][:3]}[a-z]*\W*" if found["series"] else r"(?<!\d)(?<!\d\.)"
-    return regex(rf"{before}@(?!\d)", escape(found["figure"]).replace("-", r"\W*"))
+    after = r"(?!\.?\d)" if "number" in found[0].lower() else r"(?!\d)"  # 42.7 is not 42
+    return regex(f"{before}@{after}", escape(found["figure"]).replace("-", r"\W*"))
 
 
 def _setting(found: re.Match[str]) -> list[Spec]:

@@ -98,8 +98,12 @@ def _found(
     cases = (True,) if any_case else (is_prose, not is_prose)
     whole = banned or "link" in phrase.sorts or any(map(_IS_OFTEN_A_PART.fullmatch, texts))
     needs_pattern = whole or any(_APOSTROPHE.search(text) or not is_inert(text) for text in texts)
+    is_named = mentioned or not phrase.sorts.isdisjoint(("word", "words"))
+    is_a_word = is_named and all(re.fullmatch("[A-Za-z][a-z]+", text) for text in texts)
     for folded in cases:
-        if needs_pattern:
+        if is_a_word and not needs_pattern:  # "refunds" has "refund", but "invalid" has no "valid"
+            yield _by_pattern(["(?i)" * folded + rf"\b{text}" for text in texts], choice=choice)
+        elif needs_pattern:
             patterns = ["(?i)" * folded + _bounded(text) for text in texts]
             if banned:  # a judge finds a word in its plural too
                 patterns = [

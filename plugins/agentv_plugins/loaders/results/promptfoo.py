@@ -26,7 +26,10 @@ Column = tuple[Any, str, str]
 
 _ERROR = 2  # as `failureReason`
 _COLUMN = re.compile(rb'"promptIdx":\s*(\d{1,9})')
-_SIGNS = re.compile(rb'"(?:evalId|promptIdx|gradingResult|testPassCount)"\s*:')
+_SIGNS = re.compile(
+    rb'"(?:evalId|promptIdx|gradingResult|testPassCount)"\s*:|"version":\s*[12],\s*"results"'
+)
+_TOO_EARLY = "it names no provider, as in Promptfoo's earliest versions; run the suite again"
 _PER_CALL_VARS = ("__evalId", "__evalStepId", "__repeatIndex", "_conversation", "sessionId")
 
 
@@ -137,7 +140,8 @@ def _column_names(rows: Iterable[Json]) -> dict[Column, tuple[str, str]]:
 
 def _row(row: Any, names: dict[Column, tuple[str, str]], ids: _Ids) -> Json:
     if not _is_row(row):
-        raise ValueError("not a Promptfoo result")
+        is_early = isinstance(row, dict) and "success" in row
+        raise ValueError(_TOO_EARLY if is_early else "not a Promptfoo result")
     test, response = row.get("testCase") or {}, row.get("response") or {}
     variables = test.get("vars") or row.get("vars") or {}
     variables = {name: value for name, value in variables.items() if name not in _PER_CALL_VARS}

@@ -35,6 +35,12 @@ _NOT_VARS = {"env", "vars"}
 _MENTIONS_ENV = re.compile(r"\{\{(?:-?\s*env\b|(?<=\$..))")
 
 
+def _are_providers(value: Any) -> bool:
+    """Judges under names of their own, where `graders` would otherwise be a slip for `assert`."""
+    named = value.values() if isinstance(value, dict) else [None]
+    return all(isinstance(each, dict) and "id" in each and "type" not in each for each in named)
+
+
 class Document:
     scope_class: ClassVar[type[SuiteScope]] = SuiteScope
 
@@ -73,6 +79,7 @@ class Document:
     def _read_root(self, data: Any) -> dict[str, Any]:
         if isinstance(data, dict):  # such keys only hold YAML anchors, or what pointers name
             held = {key for key in self.pointers.named if Keys.snake(key) not in ROOT.names}
+            held |= {"graders"} if _are_providers(data.get("graders")) else set()
             data = {
                 key: value
                 for key, value in data.items()

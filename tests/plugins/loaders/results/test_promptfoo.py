@@ -135,6 +135,13 @@ def test_a_damaged_row_is_read_or_named(field, value):
     assert len(list(run)) + len(run.problems) == 2
 
 
+def test_a_file_that_is_too_old_to_name_its_providers_says_so(write):
+    early = {"version": 2, "results": [{"prompt": {"raw": "Hi"}, "vars": {}, "success": True}]}
+    run = open_run(write("output.json", json.dumps({"results": early})))
+    assert list(run) == []
+    assert "names no provider" in run.problems[0]
+
+
 def test_other_files_are_not_mistaken_for_results(write):
     with pytest.raises(Run.NotResultsError):
         open_run(write("suite.json", '{"prompts": ["Hi"], "providers": ["echo"], "tests": []}'))

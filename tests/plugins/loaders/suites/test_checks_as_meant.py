@@ -157,6 +157,11 @@ def test_a_key_that_holds_anchors_is_only_a_warning(run, warned):
     assert len(warned) == 1
 
 
+def test_judges_may_be_listed_under_graders_for_their_anchors(run):
+    judges = "graders: {strict: &strict {id: echo}}\ndefaultTest: {options: {provider: *strict}}\n"
+    assert run(judges + checking(GOOD[1:-1], "good"))[0].passed
+
+
 def test_cases_at_any_depth(write, load):
     for name in ("a/case.yaml", "a/workspace/case.yaml", "b/case.json", "g/b/case.yml"):
         write(f"cases/{name}", '{"vars": {"q": "a"}}')
