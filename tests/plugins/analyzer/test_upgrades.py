@@ -499,3 +499,20 @@ def test_a_suggestion_is_not_met_inside_another_word_or_number(criterion, right,
     (finding,) = found(graded(criterion, [right], ["No idea."]), "upgrade")
     assert grade(right, finding.suggestion).passed
     assert not grade(wrong, finding.suggestion).passed
+
+
+@pytest.mark.parametrize(
+    ("criterion", "is_upgraded"),
+    [
+        ("Opens the pool with auto_retry=True for flaky links", True),
+        ("The client is resilient (auto_retry: true)", True),
+        ("Explains what auto_retry=True does", False),
+        ("Opens the pool with auto_retry=True and closes it", False),
+        ("Opens the pool with auto_retry=True only for reads", False),
+    ],
+)
+def test_a_setting_is_found_wherever_it_stands(criterion, is_upgraded):
+    rows = graded(
+        criterion, ["Pool(auto_retry=True)", '{"auto_retry": true}'], ["auto_retry=False"]
+    )
+    assert bool(found(rows, "upgrade")) == is_upgraded

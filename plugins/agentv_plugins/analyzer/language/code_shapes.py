@@ -21,6 +21,16 @@ _SETTING = re.compile(
     r"(?P<flag>--?[a-z][\w-]*)[ =]|(?P<key>[a-z]\w*(?:[_.]\w+|(?-i:[A-Z])\w+))`?(?: ?= ?|: | to ))"
     r"""[`"']?(?P<value>\w+(?:[.-]\w+)*)[`"']*(?: flag| option)?\.?"""
 )
+_SPELT_SETTING = re.compile(
+    r"(?<![\w.<-])`?(?P<key>[a-z]\w*(?:[_.]\w+|[A-Z]\w+)|[a-z]+(?==)|(?<=with )[a-z]+(?=: \w+$))(?:=|: )"
+    r"""[{"']?(?P<value>\w+(?:[.-]\w+)*)["'}]?`?(?![^\s.,)])"""
+)
+"""As in `frozen=True`, wherever it stands."""
+_RELATES = re.compile(
+    r"(?i)(?<!-)\b(?:not?|never|only|each|every|all|or|but|instead|than|without|when|if|unless"
+    r"|because|before|after|that|why|e\.g|like|such|remov\w+|avoid\w*|flags|identif\w+"
+    r"|and|explain\w*|states|says|reads?|finds|detects)\b|n't|[<;—=]"
+)
 
 
 def _figure(found: re.Match[str]) -> Spec:
@@ -31,12 +41,12 @@ def _figure(found: re.Match[str]) -> Spec:
 
 
 def _setting(found: re.Match[str]) -> list[Spec]:
-    value = found["value"]
+    value, flag = found["value"], found.groupdict().get("flag")
     if value.islower() and (value in SORTS or not is_remark(value)):  # "uses --force flag"
         return []
-    name = rf"(?<![\w-]){found['flag']}[ =]" if found["flag"] else rf"\b{escape(found['key'])}"
-    between = "" if found["flag"] else r"""["']?\s*[=:]\s*"""
-    folded = "(?i)" * (value.lower() in ("true", "false"))
+    name = rf"(?<![\w-]){flag}[ =]" if flag else rf"\b{escape(found['key'])}"
+    between = "" if flag else r"""["'*]*\s*[=:][\s*{]*"""
+    folded = "(?i)" * (not flag and (value.lower() in ("true", "false") or found["key"].isalpha()))
     return [regex("@", rf"""{folded}{name}{between}["']?{escape(value)}(?![\w-]|\.\w)""")]
 
 
@@ -45,6 +55,14 @@ def _imported(name: str, module: str) -> Spec:
     in_javascript = rf"""\bimport\b[\w\s,{{}}]*{name}[\w\s,{{}}]*from\s*["']{module}["']"""
     in_python = rf"\bfrom {module} import (?:\([^)]*|[\w ,]*){name}"
     return regex("@", in_javascript, in_python)
+
+
+def read_setting(criterion: str) -> list[Reading]:
+    """For the one setting that a criterion spells out, if the rest only says what that is for."""
+    found, rest = [*_SPELT_SETTING.finditer(criterion)], _SPELT_SETTING.sub("", criterion)
+    has_more_code = any(each.kind not in ("name", "capitals") for each in mask(rest).literals)
+    checks = [] if len(found) != 1 or has_more_code or _RELATES.search(rest) else _setting(found[0])
+    return [Reading(tuple(checks), "pattern")] if checks else []
 
 
 def read_code(demand: str) -> list[Reading]:

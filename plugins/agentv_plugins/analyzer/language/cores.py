@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agentv_plugins.analyzer.checks import Doubt, Reading
-from agentv_plugins.analyzer.language.code_shapes import read_code
+from agentv_plugins.analyzer.language.code_shapes import read_code, read_setting
 from agentv_plugins.analyzer.language.literals import (
     CALL,
     LITERAL,
@@ -138,6 +138,7 @@ def _of_demand(
 
 
 def _cores(criterion: str, passing: Sequence[str], slots: frozenset[str]) -> Iterator[Core]:
+    yield Core(read_setting(criterion), True)
     said = _MEANS.sub("Uses ", criterion.rstrip(".?"))
     if not (found := _SUBJECT.match(said)):
         return
