@@ -22,8 +22,8 @@ _SETTING = re.compile(
     r"""[`"']?(?P<value>\w+(?:[.-]\w+)*)[`"']*(?: flag| option)?\.?"""
 )
 _SPELT_SETTING = re.compile(
-    r"(?<![\w.<-])`?(?P<key>[a-z]\w*(?:[_.]\w+|[A-Z]\w+)|[a-z]+(?==)|(?<=with )[a-z]+(?=: \w+$))(?:=|: )"
-    r"""[{"']?(?P<value>\w+(?:[.-]\w+)*)["'}]?`?(?![^\s.,)])"""
+    r"(?<![\w.<-])`?(?P<key>[a-z]\w*(?:[_.]\w+|[A-Z]\w+)|[a-z]+(?==)|(?<=with )[a-z]+(?=: \w+$))"
+    r"""(?:=|: )[{"']?(?P<value>\w+(?:[.-]\w+)*)["'}]?`?(?![^\s.,)])"""
 )
 """As in `frozen=True`, wherever it stands."""
 _RELATES = re.compile(
