@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from agentv_core import clip
+from agentv_core import EvaluationResult, clip
 from agentv_plugins.compare.choosing import narrowing
 from agentv_plugins.compare.model import Comparison
 from agentv_plugins.toolkit.comparing.changes import Pair
@@ -42,6 +42,11 @@ def note_obstacles(
         *_about(erred, f"erred or did not run in {found.after}; use `agentv eval --retry-errors`"),
         *_about(unchecked, f"had no checks in {found.after}; put them back or, {_ACCEPT}"),
         *_about(
+            [each.after for each in pairs if _passed_fewer_checks(each)],
+            f"gave another output in {found.after} and passed with fewer checks; "
+            f"put them back or, {_ACCEPT}",
+        ),
+        *_about(
             doubtful,
             f"always passed in {found.before} and always failed in {found.after}, which luck can "
             "do among so many flaky tests; make both runs with a greater --repeat",
@@ -69,6 +74,19 @@ def _lost_checks(pair: Pair) -> bool:
     return bool(pair.before.graded or pair.before.open) and not (
         pair.after.graded or pair.after.errors
     )
+
+
+def _passed_fewer_checks(pair: Pair) -> bool:
+    """A check that is gone may be the one that the new output would fail."""
+    old, now = pair.before, pair.after
+    if old.key == now.key or not (old.passed and now.passed and pair.output_changed):
+        return False
+    before, after = (max(map(_count_checks, cell.rows())) for cell in (old, now))
+    return after < before
+
+
+def _count_checks(row: EvaluationResult) -> int:
+    return sum(bool(node.weight and not node.children) for node in row.walk())
 
 
 def _may_have_regressed(pair: Pair) -> bool:

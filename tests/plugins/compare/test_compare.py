@@ -204,3 +204,24 @@ def test_the_comparison_replaces_no_file_of_the_suite(agentv, write):
     agentv("eval", "--run-dir", "a")
     assert agentv("compare", "a", "a", "-o", cases).returncode == 2
     assert json.loads(cases.read_text()) == TESTS
+
+
+@pytest.mark.parametrize(
+    ("later", "code"),
+    [
+        ("1,new,yes,yes\n2,refund,no,yes\n3,parcel,no,yes", 1),
+        ("1,parcel,no,yes\n2,new,yes,yes", 3),
+        ("1,refund,no,\n2,parcel,no,yes", 3),
+        ("1,new,no,yes\n2,refund,yes,yes\n3,parcel,no,yes", 0),
+    ],
+)
+def test_no_edit_of_a_sheet_hides_a_regression(agentv, write, later, code):
+    checks = [
+        {"type": "regex", "value": "."},
+        {"type": "equals", "value": "{{ want }}", "when": "want"},
+    ]
+    tests = {"path": "t.csv", "columns": {"id": "No", "output": "said"}}
+    for name, rows in (("a", "1,refund,yes,yes\n2,parcel,no,yes"), ("b", later)):
+        write("t.csv", f"No,topic,said,want\n{rows}")
+        evaluate({"tests": [tests], "defaultTest": {"assert": checks}}, run_dir=name)
+    assert agentv("compare", "a", "b", "--fail-on-regression").returncode == code

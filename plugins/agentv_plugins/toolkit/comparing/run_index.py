@@ -47,6 +47,8 @@ class Cell:
     planned: int
     metadata: Mapping[str, Any] | None
     """The part of the test's metadata and vars that the index was asked to keep."""
+    key: int | None = None
+    """A hash of the test's content."""
     _repeats: bytes = b""
     """The place and the answer's hash of each. As tuples they would take thrice the memory."""
     passed: int = 0
@@ -172,7 +174,7 @@ class RunIndex:
         if (cell := test.cell(column)) is None:
             kept = self._kept(row) if self._keys else None
             asked = code(row.prompt or "")
-            cell = Cell(self.run, row.test_id, column, asked, row.repeats or 1, kept)
+            cell = Cell(self.run, row.test_id, column, asked, row.repeats or 1, kept, content)
             test.cells += (cell,)
         return cell
 
@@ -210,7 +212,10 @@ def _where(row: EvaluationResult) -> tuple[str, str, str]:
 
 def _identity(row: EvaluationResult) -> tuple[str, str, int | None, int | None]:
     """The test's suite and id, and hashes of its content and its vars where it has them."""
-    given = code(repr(sorted(row.vars.items()))) if row.vars else None
+    variables = sorted(row.vars.items())
+    if row.test_id.isdigit():  # a row's number is one of its vars, and changes with its place
+        variables = [each for each in variables if str(each[1]) != row.test_id]
+    given = code(repr(variables)) if variables else None
     return row.suite, row.test_id, code(row.test_key) or None, given
 
 
