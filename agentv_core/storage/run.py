@@ -36,7 +36,7 @@ class Exporter(ABC):
         """Write to `path`, whose folder exists. `run.rows()` can be walked again and again."""
 
     def would_destroy(self, path: Path) -> bool:
-        """Whether this existing file is plainly someone's suite or tests, and not an old report."""
+        """Whether this existing file is plainly someone's suite or labels, and no old report."""
         return False
 
 
@@ -267,7 +267,9 @@ def find_exporter(path: Path) -> Exporter:
         raise AgentVError(f"{path} is a folder; name a file to write")
     exporter: Exporter = cls()
     if path.is_file() and (Loader.is_usual(path.name) or exporter.would_destroy(path)):
-        raise AgentVError(f"{path} is a suite or a part of one; write the report to another file")
+        raise AgentVError(
+            f"{path} is a suite or a part of one, or holds labels; write the report to another file"
+        )
     is_in_a_run = all(path.with_name(name).exists() for name in (RESULTS, SUMMARY, LOCK))
     if is_in_a_run and path.name in PARTS:
         raise AgentVError(f"{path} is part of a run; write the report to another file")

@@ -165,10 +165,13 @@ def test_an_unfinished_run_keeps_its_repeats_and_its_state_in_other_forms(agentv
     assert open_run().summary.totals.passed == 5
 
 
-@pytest.mark.parametrize("name", ["other.yaml", "other.csv", "other.jsonl", "base/results.jsonl"])
+@pytest.mark.parametrize(
+    "name", ["other.yaml", "other.csv", "other.jsonl", "labels.csv", "base/results.jsonl"]
+)
 def test_no_report_replaces_another_suite_or_run(suite, write, name):
     write("other.yaml", "tests:\n  - input: a")
     write("other.csv", "word,__expected\na,a")
+    write("labels.csv", '"test_id";"status";Label\r\n"a";"pass";fail')
     write("other.jsonl", '{"vars": {"word": "a"}}')
     evaluate(path := suite(1, providers=["echo"]), run_dir="base")
     with pytest.raises(AgentVError, match="another file"):

@@ -12,6 +12,8 @@ from agentv_plugins.toolkit.display.wording import bounds, counted, percent
 from agentv_plugins.toolkit.labels.matching import LabelledCase, Matches, Verdicts
 from agentv_plugins.toolkit.labels.shares import Share, cluster_sizes, prediction_powered
 
+_MIXED = 0.2
+"""With more than this share of each verdict, labels that are all alike were likely picked."""
 _PLAINLY = 3.0
 """The standard errors by which a sample must stand out before it is called not random."""
 
@@ -93,6 +95,12 @@ def _skew(labelled: Sequence[tuple[bool, bool, int]], judged: float) -> str | No
         )
     if among.size >= _PLAINLY**2 and all(label != verdict for label, verdict, _ in labelled):
         return "every one of them disagrees with the judge"
+    given = {label for label, _, _ in labelled}
+    if len(given) == 1 and among.size >= _PLAINLY**2 and _MIXED < among.value < 1 - _MIXED:
+        word = "pass" if given.pop() else "fail"
+        return (
+            f"every one says {word}, though the judge passed {percent(among.value)} of their cases"
+        )
     return None
 
 

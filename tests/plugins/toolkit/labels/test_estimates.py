@@ -168,3 +168,10 @@ def test_another_tools_results_are_corrected_and_reported_whole(agentv, write):
     assert done.returncode == 0, done.text
     report = json.loads(Path("r.json").read_text("utf-8"))
     assert (len(report["results"]), report["corrected"][0]["value"]) == (4, 0.5)
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_labels_of_one_sort_alone_are_no_random_sample(kept):
+    labels = [each for each, label in zip(labels_for(LABELS), LABELS, strict=True) if label == kept]
+    (rate,) = corrected(run_of([n % 2 == 0 for n in range(200)]), labels)
+    assert f"every one says {'pass' if kept else 'fail'}" in rate.caveat
