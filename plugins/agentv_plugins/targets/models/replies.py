@@ -218,6 +218,10 @@ def spending(parsed: Any) -> dict[str, Any]:
         output=counted.completion_tokens or 0,
         cached=getattr(counted.prompt_tokens_details, "cached_tokens", None) or 0,
     )
+    thought = getattr(counted.completion_tokens_details, "reasoning_tokens", None)
+    if thought and counted.total_tokens == usage.total + thought:
+        # Some servers count thinking only in the total, and litellm then leaves it unpriced.
+        return {"usage": usage.model_copy(update={"output": usage.output + thought})}
     return {"usage": usage, "cost_usd": parsed._hidden_params.get("response_cost") or None}
 
 

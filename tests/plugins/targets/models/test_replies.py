@@ -204,3 +204,13 @@ def test_a_call_in_the_text_of_a_model_with_tools_is_none(server, given, status,
     provider = priced(server, "openai:chat:m", **({"tools": tools} if given else {}))
     used = Scope().grader({"type": kind, "value": "refund"})
     assert ask(provider, checks=[used]).status == status
+
+
+def test_thinking_that_is_only_in_the_total_is_counted(server):
+    server.default = reply = chat(content="Oslo")
+    reply.raw["usage"] |= {
+        "total_tokens": 620,
+        "completion_tokens_details": {"reasoning_tokens": 500},
+    }
+    row = ask(priced(server, "openai:chat:m"))
+    assert (row.usage.output, row.cost_usd) == (520, 620)
