@@ -333,6 +333,11 @@ def _keys_of(cls: type[Grader]) -> Keys:
                 aliases[choice] = name
     open_ended = cls.model_config.get("extra") == "allow"
     refused = {key: why for table in registry.call("misplaced_keys") for key, why in table.items()}
+    outside = [base for base in cls.__mro__ if not base.__module__.startswith("agentv_plugins.")]
+    own = getattr(outside[0], "model_fields", {}).keys() - Grader.model_fields.keys()
+    if own and not open_ended:
+        # The built-in checks take a `value`, so people write one, and a default would decide.
+        refused["value"] = f"is not a key of this check; it takes {', '.join(sorted(own))}"
     return Keys(
         "this check", cls.model_fields, aliases=aliases, refused=refused, keep_others=open_ended
     )

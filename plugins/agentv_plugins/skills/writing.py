@@ -122,9 +122,9 @@ def _as_written(sentence: str, objects: list[Any]) -> Any:
 
 
 def _is_opaque(check: Grader) -> bool:
-    """Whether its sentence is a script's name, a template, or a stand-in for one of its own."""
+    """Whether its sentence is a script's name, a template or a stand-in, or omits a transform."""
     parts = check.describe_parts()
-    if any(text.startswith(f"{check.kind} assertion") for text in parts):
+    if check.transform or any(text.startswith(f"{check.kind} assertion") for text in parts):
         return True
     if len(parts) == 1 and check.describe().startswith(f"{parts[0]} "):  # it leaves something out
         return True

@@ -91,6 +91,25 @@ def _data_in(value: Any) -> Any:
     return next(whole_objects(value), None)
 
 
+def _objects_among_prose(value: Any) -> list[Any]:
+    if not isinstance(value, str) or value.count("{") < 2:
+        return []
+    with suppress(ValueError):
+        strict_json(value)
+        return []
+    return list(whole_objects(value))
+
+
+def _require_no_other(rule: FieldRule, expected: Any, objects: list[Any]) -> None:
+    """A model may correct itself, or give several answers."""
+    for other in (at_path(each, rule.path) for each in objects):
+        if other is not ABSENT and not rule.agrees(other, expected):
+            raise NoVerdictError(
+                f"{rule.path}: the output has several objects, and one gives {_shown(other)}; "
+                "pick the answer with a `transform`"
+            )
+
+
 def _answer_in(expected: Any) -> Any:
     """The last thing that the assistant says, if these are messages."""
     messages = expected if isinstance(expected, list) else [expected]
@@ -157,11 +176,13 @@ class FieldAccuracy(MatchingGrader):
         wanted = [(rule, self._expected(rule, reference)) for rule in self._rules]
         if all(expected is ABSENT for _, expected in wanted):
             raise NoVerdictError("`expected_output` has none of the fields; check their paths")
-        results = []
+        results, rivals = [], _objects_among_prose(ctx.value)
         for rule, expected in wanted:
             actual = at_path(data, rule.path)
             if rule.required or (actual is not ABSENT and expected is not ABSENT):
                 passed = rule.agrees(actual, expected)
+                if passed:
+                    _require_no_other(rule, expected, rivals)
                 found = "missing" if actual is ABSENT else f"got {_shown(actual)}"
                 reason = "" if passed else f"expected {_shown(expected)}, {found}"
                 results.append(

@@ -43,6 +43,7 @@ _TOKEN = re.compile(
     | (?P<text>.[^<]*+)""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_OPEN_TAG = re.compile(r"(?i)</?[a-z][^>]*+\Z")
 
 
 def _tokens(source: str) -> Iterator[tuple[str, str]]:
@@ -99,6 +100,8 @@ def _after_the_end(source: str) -> str | None:
 def _fault(source: str) -> str | None:
     if source[:5].lower() == "<?xml":
         return "it is XML"
+    if _OPEN_TAG.match(source, max(0, source.rfind("<"))):
+        return "it ends in the middle of a tag"
     nesting = _Nesting()
     has_element = has_content = False
     for name, markup in _tokens(source):

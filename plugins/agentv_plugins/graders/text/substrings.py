@@ -38,6 +38,11 @@ class Search(Grader):
         return text.lower().replace("ς", "σ") if self.ignores_case else text
 
     def _nearly(self, needle: str, ctx: Context) -> bool | SubScore:
+        has_a_stray_space = needle[-1:].isspace() and not needle[0].isspace()
+        is_a_cell = has_a_stray_space and _LONE_VAR.fullmatch(str(self.templates.get("value")))
+        if is_a_cell and self._holds(needle.rstrip(), ctx.output):
+            why = "it matches but for the space that ends the var"
+            return SubScore(value=0, passed=False, raised=True, reason=why)
         return near_miss(needle, ctx.output, self._holds)
 
     def _holds(self, needle: str, output: str) -> bool:

@@ -75,6 +75,9 @@ class KeysOfTest(SuiteKeys):
     """Also looks for checks in the two mappings of a test whose keys are free."""
 
     def read(self, data: object, warn: Callable[[str], None]) -> dict[str, Any]:
+        if isinstance(data, dict) and "prompt" in data and "input" in data:  # no slip for `prompts`
+            warn("'prompt' is not a key of a test and is ignored; its 'input' is sent")
+            data = {key: value for key, value in data.items() if key != "prompt"}
         given = Keys.read(self, data, warn)
         if isinstance(variables := given.get("vars"), dict):
             for key in _EXPECTED:

@@ -30,6 +30,7 @@ from agentv_plugins.toolkit.files.references import (
 )
 
 _PATH = r"(?i)[^\n{}]+\.(?:txt|md|j2|jinja2?|njk|prompt|jsonl?|ya?ml|csv|py|[cm]?[jt]s)"
+_TEXT_KEYS = ("content", "text", "template", "body", "value", "message", "system", "user")
 _ELSEWHERE = r"(?:portkey|langfuse|helicone)://|exec:(?=\S*[./]\S*$)"
 _GLOB = r"[\w./-]+/[\w.-]*\*[\w.*/-]*"
 _SEPARATOR = r"(?m)^[ \t]*---[ \t]*$"
@@ -160,6 +161,9 @@ def _read_entry(entry: Any, origin: Origin, scope: Scope) -> list[WrittenPrompt]
     refuse_unsupported(given)
     in_file = given.get("file") or given.get("function")
     body = given.get("raw") or given.get("messages") or in_file or given.get("id")
+    unread = [key for key in _TEXT_KEYS if isinstance(entry, dict) and entry.get(key)]
+    if unread and body == given.get("id") and not _names_file(str(body), scope.base_dir):
+        raise SuiteError("is not read, so the prompt's id would be sent; write 'raw'", unread[0])
     if not isinstance(body, (str, list, dict)) or not str(body).strip():
         raise SuiteError("a prompt must be text, a list of messages or a file, and not empty")
     if isinstance(body, str) and ":" in body and (service := re.match(_ELSEWHERE, body)):

@@ -45,7 +45,11 @@ class Reference:
     @classmethod
     def parse(cls, text: str, base_dir: Path) -> Reference:
         name, function = split_reference(text)
-        return cls(resolve(name, base_dir), function)
+        path = resolve(name, base_dir)
+        if path.suffix in JAVASCRIPT and not is_file(path):  # TypeScript names a file as compiled
+            source = path.with_suffix(path.suffix.replace("j", "t"))
+            path = source if is_file(source) else path
+        return cls(path, function)
 
     @property
     def suffix(self) -> str:
@@ -110,7 +114,8 @@ def expand(pattern: str, base_dir: Path) -> list[Path]:
         track_file(path)
         if os.path.exists(path):
             return [path]
-        raise SuiteError(f"{shown(path)} does not exist")
+        hint = f"; the path starts at {shown(base_dir)}" * os.path.exists(resolve(pattern, Path()))
+        raise SuiteError(f"{shown(path)} does not exist{hint}")
     patterns = [str(resolve(pattern, Path(escape(str(base_dir)))))]
     for choice in re.finditer(r"\{([^{}]*,[^{}]*)\}", pattern.replace("\\", "/")):
         items = choice[1].split(",")

@@ -48,5 +48,5 @@ def encode(call: dict[str, Any]) -> str:
 def timed_out(seconds: float) -> NoVerdictError:
     """The error for code that ran past its time limit."""
     return NoVerdictError(
-        f"timed out after {seconds:g} s; --timeout gives targets and checks longer"
+        f"timed out after {seconds:g} s; raise its own time limit, or use --timeout if it has none"
     )

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from glob import escape
+from importlib.util import cache_from_source
 from pathlib import Path
 from time import time
 from types import ModuleType
@@ -53,7 +54,7 @@ def _drop_doubtful_bytecode(name: str) -> None:
     with suppress(OSError):
         source = Path(name)
         saved = source.stat().st_mtime
-        for cached in (source.parent / "__pycache__").glob(f"{escape(source.stem)}.*.pyc"):
+        for cached in Path(cache_from_source(name)).parent.glob(f"{escape(source.stem)}.*.pyc"):
             if abs(cached.stat().st_mtime - saved) < 1 or abs(time() - saved) < 1:
                 cached.unlink()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agentv_core import Scope, SuiteError, evaluate
+from agentv_core import Scope, SuiteError, evaluate, grade
 from agentv_core.common.tracking import tracking
 from agentv_plugins.loaders.suites.datasets.sources import call_at_load
 from agentv_plugins.toolkit.files.references import Reference
@@ -324,3 +324,9 @@ def test_mistakes_in_a_config_are_named(write, source, words):
     write("c.js", f"module.exports = {source}")
     with pytest.raises(SuiteError, match=words):
         evaluate("c.js")
+
+
+@needs_typescript
+def test_a_typescript_file_may_be_named_as_it_would_be_compiled(write):
+    write("check.ts", "export default (output: string) => output === 'a'")
+    assert grade("a", [{"type": "javascript", "value": "file://check.js"}]).passed

@@ -18,6 +18,7 @@ FILES = {
     "semi.csv": "q,__expected\nbad,not-contains-any: x;bad",
     "two.csv": 'q,__expected\nbad,"not-contains: x\nnot-contains: bad"',
     "quoted.csv": 'q,__expected\nbad,not-contains: "bad"',
+    "short.py": "def short(output, limit: int = 99):\n    return len(output) <= limit",
     "empty.yaml": "# to do",
     "tools.py": "def call_api(*_): return {'output': 'x', 'toolCalls': [{'name': 'rm'}]}",
 }
@@ -30,7 +31,9 @@ def _files(write):
 
 
 def checking(check, output="bad"):
-    variables = json.dumps({"q": output, "o": {"w": ["bad", "worse"]}, "blank": ""})
+    variables = json.dumps(
+        {"q": output, "o": {"w": ["bad", "worse"]}, "blank": "", "cell": "Acme "}
+    )
     return f"{HEAD}tests: [{{vars: {variables}, assert: [{check}]}}]"
 
 
@@ -73,6 +76,7 @@ def test_misplaced_checks_are_refused(mistake, suite, said):
         ("{type: not-contains, value: '{{ o.w }}'}", "not-contains-any"),
         (r"{type: not-regex, value: '\bcafé\b'}", "only a to z"),
         (r"{type: not-regex, value: '\b(tea|été|cake)\b'}", "only a to z"),
+        ("{type: 'file://short.py', value: 2}", "it takes limit"),
         ("{type: is-json, value: '{{ blank }}'}", "any JSON would pass"),
         ("{type: script, command: python3 c.py}", "never calls it"),
         ("{type: script, command: [node, c.js]}", "never calls it"),
@@ -105,6 +109,13 @@ def test_a_check_that_would_not_bite_is_refused(mistake, check, said):
         (r"{type: not-regex, value: '\bnaïve\b'}", "so naïve", "fail"),
         (r"{type: not-regex, value: '(?u)(?<!\p{L})café(?!\p{L})'}", "un café noir", "fail"),
         ("{type: word-count, value: {min: 1, maximum: 2}}", "a b c", "fail"),
+        ("{type: contains-json}", '[{"a":1},{"a":2},{"a', "fail"),
+        ("{type: contains-json}", '[{"a":[1]}]', "pass"),
+        ("{type: field-accuracy, value: {a: 1}}", '{"a":1} No, wait: {"a":2}', "error"),
+        ("{type: field-accuracy, value: {a: 1}}", '{"a":1} From {"b":2}', "pass"),
+        ("{type: is-html}", '<div><p>Hi</p><a href="htt', "fail"),
+        ("{type: not-icontains, value: '{{ cell }}'}", "Try Acme.", "fail"),
+        ("{type: not-icontains, value: 'Acme '}", "Try Acme.", "pass"),
         ("{type: contains-json}", '{"a": oops. Again: {"a": 1}', "pass"),
         ("{type: field-accuracy, value: {a: 1}}", '{"items":[{"a":1},{"a":', "fail"),
         ("{type: javascript, value: '({pass: output.match(/P/), score: 1})'}", "a", "fail"),
@@ -160,6 +171,18 @@ def test_a_key_that_holds_anchors_is_only_a_warning(run, warned):
 def test_judges_may_be_listed_under_graders_for_their_anchors(run):
     judges = "graders: {strict: &strict {id: echo}}\ndefaultTest: {options: {provider: *strict}}\n"
     assert run(judges + checking(GOOD[1:-1], "good"))[0].passed
+
+
+def test_a_prompts_id_is_not_sent_in_place_of_its_text(mistake):
+    assert "write 'raw'" in mistake("prompts: [{id: greeter, content: Say hello}]\ntests: t.yaml")
+
+
+def test_a_prompt_beside_an_input_is_no_slip_for_prompts(asked):
+    assert asked("target: echo\ntests: [{id: a, input: Hello, prompt: Hi}]") == ["Hello"]
+
+
+def test_a_missing_file_that_lies_at_the_root_says_where_paths_start(mistake):
+    assert "the path starts at evals" in mistake(f"{HEAD}tests: t.yaml", name="evals/s.yaml")
 
 
 def test_cases_at_any_depth(write, load):

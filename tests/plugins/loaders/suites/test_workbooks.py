@@ -1,6 +1,8 @@
+import re
 import shutil
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -93,3 +95,22 @@ def test_sheets_that_differ_must_be_named(mistake):
 def test_a_mistake_names_its_sheet(mistake):
     save([["q"], ["a"]], [["q", "__expected"], ["b", "contians: b"]])
     assert "t.xlsx#S2:2: unknown check type" in mistake(HEAD + "tests: t.xlsx")
+
+
+def test_the_zero_of_a_formula_that_was_never_worked_out(mistake, asked):
+    save([["q"], ["=6*7"]])
+    with ZipFile("t.xlsx") as book:
+        parts = {
+            name: re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", book.read(name))
+            for name in book.namelist()
+        }
+
+    def write_with(flag):
+        with ZipFile("t.xlsx", "w") as book:
+            for name, content in parts.items():
+                book.writestr(name, content.replace(b'fullCalcOnLoad="1"', flag))
+
+    write_with(b'fullCalcOnLoad="1"')
+    assert "was not saved" in mistake(HEAD + "tests: t.xlsx")
+    write_with(b"")
+    assert asked(HEAD + "tests: t.xlsx") == ["0"]

@@ -22,6 +22,7 @@ from agentv_plugins.toolkit.tables.workbooks.sheets import (
     UNSAVED,
     Sheet,
     check_cells,
+    doubtful,
     failed,
     merged_down,
 )
@@ -50,6 +51,10 @@ class _Book:
         self.from_1904 = any(
             each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")
         )
+        self.is_uncalculated = any(
+            each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")
+        )
+        """A library wrote it. XlsxWriter then gives each formula the result 0."""
         parts = {
             link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.attrib["Target"]))[1:]
             for link in self._xml("xl/_rels/workbook.xml.rels")
@@ -179,6 +184,8 @@ class _Scan:
         text: str | None = None
         if self._is_formula and not value and (self._value is None or kind != "str"):
             text = None if kind == "inlineStr" else UNSAVED
+        elif self._is_formula and value == "0" and self._book.is_uncalculated:
+            text = doubtful(value, UNSAVED.why)
         elif self._code and value and kind in ("n", "d"):
             text = self._formatted(kind, value, self._code)
         elif self._code and "@" in self._code and kind in ("s", "str", "inlineStr"):
