@@ -16,8 +16,9 @@ _OPENS_A_LIST = re.compile(r"\[\s*\Z")
 def whole_objects(text: str) -> Iterator[dict[str, Any]]:
     depth = position = 0
     for value, start, end in json_spans(text):
-        if _OPENS_A_LIST.search(text, max(0, start - 200), start) and text.find("]", end) < 0:
-            return  # it is the first item of a list that never ends
+        is_first_item = not position and _OPENS_A_LIST.search(text, max(0, start - 200), start)
+        if is_first_item and text.count("[", start) >= text.count("]", start):
+            return  # its list never ends
         for brace in _BRACE.finditer(text, position, start):
             depth = max(0, depth + bool(brace["opens"]) - bool(brace["closes"]))
         if not (depth and _BEFORE_A_VALUE.search(text[max(0, start - 200) : start])):

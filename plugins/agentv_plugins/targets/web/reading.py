@@ -84,7 +84,9 @@ def _require_answer(reply: Reply, joined: Joined) -> None:
 def _streamed(reply: Reply, events: Sequence[Event], joined: Joined | None) -> Any:
     if joined and joined.text is not None:
         return joined.text
-    if not (streams.is_events(reply) or events[-1].name or events[-1].kind in streams.LAST_EVENTS):
+    if not (
+        streams.is_events(reply) or events[-1].name or streams.LAST_EVENT.fullmatch(events[-1].kind)
+    ):
         return reply.text  # lines of JSON may be records, and so the answer itself
     match [event for event in events if not event.is_done]:
         case [Event(kind="" | "message", data=dict(only))]:

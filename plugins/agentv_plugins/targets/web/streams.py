@@ -22,14 +22,17 @@ _FAILURE = re.compile(
     r"(?:error|exception|fail(?:ed|ure)|abort(?:ed)?|cancell?ed|timeout)"
 )
 """The kinds of event that end an answer early. A tool's failure is not one: agents recover."""
-_OPENING_EVENTS = ("message_start", "response.created", "text_start", "run_started", "step_start")
+_OPENING_EVENTS = ("message_start", "response.created", "text_start", "run_started", "start_step")
 _CLOSING_EVENTS = ("message_stop", "message_end", "response.completed", "finish", "run_finished")
-LAST_EVENTS = ("done", "end", "close")
-"""These close a stream only if nothing follows them."""
+LAST_EVENT = re.compile(
+    r"(?:(?:run|message|stream|chat|agent|workflow)[_.])?"
+    r"(?:done|end|close|final|completed?|finish(?:ed)?|result)"
+)
+"""One of these closes a stream if nothing follows it."""
 _CODED = re.compile(r'[03g]:"|[28]:\[|[9bfh]:\{')
 """How a data stream of Vercel's AI SDK 4 may open. Each line is a code, a colon and JSON."""
-_CODES = {"0": "text", "3": "error", "f": "step_start"}
-_UNANSWERED = re.compile("(?i)failed|rejected|cancel|working|submitted|auth.required")
+_CODES = {"0": "text", "3": "error", "f": "start_step"}
+_UNANSWERED = re.compile("(?i)failed|rejected|cancel|working|submitted|unknown|auth.required")
 """The states in which a task of the A2A protocol has no answer."""
 _OLLAMA_KEYS = {"model", "created_at", "response", "message", "thinking", "done"}
 
@@ -140,7 +143,7 @@ def finish_reason(reply: Reply, events: Sequence[Event], found: Sequence[Any]) -
     if reason := next(filter(None, map(_stated_reason, reversed(found))), None):
         return reason
     is_closed = any(kind in _CLOSING_EVENTS for kind in kinds[start:]) or any(map(_closes, found))
-    if is_closed or _DONE.search(reply.text) or (kinds and kinds[-1] in LAST_EVENTS):
+    if is_closed or _DONE.search(reply.text) or (kinds and LAST_EVENT.fullmatch(kinds[-1])):
         return None
     is_open = openings or any(_promises_more(data, is_events(reply)) for data in found)
     return "unfinished" if is_open else None

@@ -60,7 +60,7 @@ def same_tests(before: list[Test], after: list[Test]) -> Iterator[tuple[Test, Te
     likenesses: tuple[Callable[[Test], Hashable], ...] = (
         lambda t: t.key and (t.key, t.vars),  # unchanged
         lambda t: (suite(t), t.name, t.inputs),  # its checks were edited
-        lambda t: t.name.isdigit() and (suite(t), t.inputs, t.checks),  # renumbered
+        lambda t: t.name.isdigit() and (suite(t), t.inputs),  # renumbered
         lambda t: t.name and (suite(t), t.name),  # its inputs were edited
         lambda t: (suite(t), t.inputs, t.checks),  # renamed
         # Without a name or vars, only the checks are left of a test whose prompt was edited.

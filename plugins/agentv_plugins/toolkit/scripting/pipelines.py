@@ -6,106 +6,72 @@ Where a script may mean to go on after a failure, it is left as it is.
 from __future__ import annotations
 
 import re
-import shlex
 import shutil
 import subprocess
 from functools import cache
-from typing import NamedTuple
 
-Command = str | list[str]
-
-_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[<>]&|[^\s'"\\|;&()])++""", re.DOTALL)
-_COMMAND = re.compile(
-    rf"\s*+(?:#[^\n]*+\s*+)*+(?P<words>(?:[^\S\n]*+(?!#){_WORD.pattern})*+)[^\S\n]*+(?:#[^\n]*+)?"
-    r"(?P<after>\|\||&&|.|\Z)",
-    re.DOTALL,
-)
-_WRAPPED = re.compile(
-    r"""\s*(?:/[\w/]*/)?(?:ba|z)?sh(?: +-\w+)* +-\w*c +(?:'[^']*'|"[^"$`\\]*")\s*"""
-)
-_SHELL = re.compile(r"(?:/[\w/]*/)?(?:ba|z)?sh (?:-\w+ )*-\w*c")
+from agentv_plugins.toolkit.scripting.shell_syntax import Command, Script, Simple
 
 _FILTER = re.compile(r"(?:tail|tee|cat|head|sort|uniq|cut|tr|sed|wc|nl|fold|column)(?!\S)")
 """These only reshape text, and succeed whatever the program before them did."""
-_QUIET_GREP = r"[ef]?grep(?: +-\w+)* +(?:-\w*[qm]|--quiet)"
-_TEST = re.compile(rf"(?:! +)?(?:test |\[ |cmp |{_QUIET_GREP})")
+_SEARCH = re.compile(r"(?:[ef]?grep|rg)\b")
+_QUIET_GREP = r"[ef]?grep(?: +-\w+)* +(?:-\w*q|--quiet)"
+_TEST = re.compile(rf"(?:! +)?(?:test |\[ |cmp |diff -q|{_QUIET_GREP})")
 """These are only there for their status."""
-_CANNOT_END = re.compile(rf"{_QUIET_GREP}|yes\b|tail .*-\w*[fF]|.*/dev/(?:u?random|zero)")
-"""In a pipeline with one of these, a sound program may be stopped before its end."""
-_CAPTURED_PIPE = re.compile(r"\$\([^()|]*+\||`")
-_HAS_CONTROL = re.compile(r"\$\?|<<|`|\(|\)|(?<!\S)(?:if|while|until|for|case|\{)\s")
-_PATIENT_HEAD = 'head() { command head "$@" && cat >/dev/null; }; '
-"""It lets the program before it finish, and so have a status of its own."""
-
-
-class _Simple(NamedTuple):
-    """One program with its arguments, between two operators such as `|` or `;`."""
-
-    before: str
-    words: str
-    after: str
-    end: int
-
-
-def _simple_commands(script: str) -> list[_Simple]:
-    found, before = [], ""
-    for each in _COMMAND.finditer(script):
-        found.append(_Simple(before, each["words"], each["after"], each.end("words")))
-        before = each["after"]
-    return found
-
-
-def _as_words(command: Command) -> list[str] | None:
-    """The shell, its flags and the script, unless the command is no script."""
-    if isinstance(command, str):
-        return shlex.split(command) if _WRAPPED.fullmatch(command) else ["sh", "-c", command]
-    return command if _SHELL.fullmatch(" ".join(command[:-1])) else None
+_STOPS_READING = re.compile(rf"head(?!\S)|sed\s|{_QUIET_GREP}|[ef]?grep -m")
+_ENDLESS = re.compile(r"yes\b|tail .*-\w*[fF]|.*/dev/(?:u?random|zero)")
+_CAPTURED_PIPE = re.compile(r"\$\([^()|]*+\||`[^`|]*+\|")
+_CONTROL = re.compile(r"(?:if|while|until|for|case|\{)(?!\S)")
+_PATIENTLY = 'patiently() { "$@" && cat >/dev/null; }; '
+"""It lets the program before it in a pipeline finish, and so have a status of its own."""
 
 
 def stopping_at_errors(command: Command) -> Command:
     """The command, made to end at the first step that fails, as with `sh -e`."""
-    words = _as_words(command)
-    return [*words[:-1], f"set -e; {words[-1]}"] if words else command
+    script = Script.of(command)
+    return script.command(f"set -e; {script.text}") if script else command
 
 
 def stopping_at_tests(command: Command) -> Command:
     """A plain list of commands, made to end at one such as `test` or `grep -q` that fails."""
-    if not (words := _as_words(command)) or _HAS_CONTROL.search(_unquoted(script := words[-1])):
+    if not (script := Script.of(command)) or "$?" in script.code or "<<" in script.code:
         return command
-    ends = [
-        each.end
-        for each in _simple_commands(script)
-        if each.after in (";", "\n") and _TEST.match(each.words)
-    ]
-    parts = (script[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True))
-    return [*words[:-1], " || exit".join(parts)]
-
-
-def _unquoted(script: str) -> str:
-    return re.sub(r"""'[^']*+'|"(?:[^"\\$`]|\\.|\$(?![?(]))*+\"""", "", script)
+    if any(_CONTROL.match(each.words) for each in script.commands):
+        return command
+    tests = (c for c in script.commands if c.after in (";", "\n") and _TEST.match(c.words))
+    return script.command(script.inserting(" || exit", [each.end for each in tests]))
 
 
 def past_filters(command: Command) -> Command:
-    """`with_pipefail`, if each pipeline ends in a program that could never fail it."""
-    if not (words := _as_words(command)) or _CAPTURED_PIPE.search(words[-1]):
+    """`with_pipefail`, if a pipeline ends in a program that could never fail it."""
+    if not (script := Script.of(command)) or _CAPTURED_PIPE.search(script.code):
         return command
-    last = [each for each in _simple_commands(words[-1]) if each.before == "|" != each.after]
-    return with_pipefail(command) if all(_FILTER.match(each.words) for each in last) else command
+    last = [each.words for each in script.commands if each.before == "|" != each.after]
+    is_left_alone = any(map(_SEARCH.match, last)) or _is_endless(script.commands)
+    return (
+        with_pipefail(command) if any(map(_FILTER.match, last)) and not is_left_alone else command
+    )
+
+
+def _is_endless(commands: list[Simple]) -> bool:
+    return any(each.after == "|" and _ENDLESS.match(each.words) for each in commands)
 
 
 def with_pipefail(command: Command) -> Command:
     """The command, made to fail if any program in its last pipeline does."""
-    if not (words := _as_words(command)):
+    if not (script := Script.of(command)):
         return command
-    shell, *flags, script = words
-    commands = _simple_commands(script)
-    piped = [each for each in commands if "|" in (each.before, each.after)]
-    heads = [each.before == "|" for each in commands if each.words.split()[:1] == ["head"]]
-    if not piped or any(_CANNOT_END.match(each.words) for each in piped) or len(set(heads)) > 1:
+    readers = [each for each in script.commands if each.before == "|"]
+    early = [each for each in readers if _STOPS_READING.match(each.words)]
+    is_tested = any(_SEARCH.match(each.words) for each in early)
+    shell = _pipefail_shell() if script.shell.rpartition("/")[2] == "sh" else [script.shell]
+    is_opaque = "<<" in script.code or any(each.words[:5] == "case " for each in script.commands)
+    if not (readers and shell) or is_tested or (early and is_opaque):
         return command
-    if not (program := _pipefail_shell() if shell.rpartition("/")[2] == "sh" else [shell]):
-        return command
-    return [*program, "-o", "pipefail", *flags, _PATIENT_HEAD * any(heads) + script]
+    text = script.text
+    if early and not _is_endless(script.commands):
+        text = _PATIENTLY + script.inserting("patiently ", [each.start for each in early])
+    return script.command(text, [*shell, "-o", "pipefail"])
 
 
 @cache

@@ -109,7 +109,7 @@ def test_a_check_that_would_not_bite_is_refused(mistake, check, said):
         (r"{type: not-regex, value: '\bnaïve\b'}", "so naïve", "fail"),
         (r"{type: not-regex, value: '(?u)(?<!\p{L})café(?!\p{L})'}", "un café noir", "fail"),
         ("{type: word-count, value: {min: 1, maximum: 2}}", "a b c", "fail"),
-        ("{type: contains-json}", '[{"a":1},{"a":2},{"a', "fail"),
+        ("{type: contains-json}", '[{"a":[1]},{"a":[2]},{"a', "fail"),
         ("{type: contains-json}", '[{"a":[1]}]', "pass"),
         ("{type: field-accuracy, value: {a: 1}}", '{"a":1} No, wait: {"a":2}', "error"),
         ("{type: field-accuracy, value: {a: 1}}", '{"a":1} From {"b":2}', "pass"),

@@ -26,6 +26,9 @@ def cli(command):
         "(echo Lima is; exit 1) | cat",
         "(echo Lima is; exit 1) | head -1",
         "bash -c '(echo Lima is; exit 1) | head -1'",
+        'bash -c "(echo {PROMPT}; exit 1) | tee {OUTPUT_FILE}"',
+        "bash -c '(echo Lima is; exit 1) | tee $0' {OUTPUT_FILE}",
+        "yes | (echo Lima is; exit 1) | cat",
         "sh wrapper.sh",
     ],
 )

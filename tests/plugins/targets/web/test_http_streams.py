@@ -133,7 +133,8 @@ def task(state):
         ('0:"Wait"\ne:{"finishReason":"tool-calls"}\nf:{"messageId":"n"}\n0:"In"\n', "error"),
         ('{"type":"begin"}\n{"type":"item","content":"In"}\n', "error"),
         (sse("event: end\ndata: {}", openai(content="In")), "error"),
-        ('{"type":"city","name":"Lima"}\n{"type":"result","count":1}', "pass"),
+        ('{"type":"tool","name":"look"}\n{"type":"final","reply":{"t":"In"}}', "error"),
+        (sse({"type": "run_started"}, {"token": "In"}, {"type": "run_completed"}), "pass"),
         ('{"type":"piece","t":"sec"}\n{"type":"piece","t":"ret"}\n{"type":"end"}', "error"),
         (
             sse({"token": "In"}, {"type": "message-end", "delta": {"finish_reason": "ERROR"}}),

@@ -35,20 +35,26 @@ def _cells(column: Any) -> dict[str, Any]:
     return column if isinstance(column, dict) else {}
 
 
-def _transposed(data: Mapping[str, Any], main: Sequence[str]) -> list[dict[str, Any]]:
-    """The rows of a table that was saved by columns, as pandas and Ragas do, if it is one."""
+def _transposed(
+    data: Mapping[str, Any], main: Sequence[str], *, asks: bool
+) -> list[dict[str, Any]]:
+    """The rows of a table that was saved by columns, as pandas and Ragas do, if it is one.
+
+    `main` are the keys that hold the parts of a test, and it `asks` if one of them is the input.
+    """
     columns = {name: _cells(value) for name, value in data.items()}
     if not (main and all(map(columns.get, main))) or all(is_chat(data[name]) for name in main):
         return []
     rows = columns[main[0]].keys()
     odd = next((name for name in main if columns[name].keys() != rows), None)
-    if not all(map(str.isdigit, rows)) and (odd or len(main) == 1):
+    if not all(map(str.isdigit, rows)) and (odd or len(main) == 1 or not asks):
         return []
     if odd:
         problem = f"has {counted(len(columns[odd]), 'row')}, and not the same ones as '{main[0]}'"
         raise SuiteError(f"{problem}; give each column a value for every row", odd)
     whole = {name: cells for name, cells in columns.items() if cells.keys() == rows}
-    return [{**data, **{name: cells[row] for name, cells in whole.items()}} for row in rows]
+    shared = {name: value for name, value in data.items() if not columns[name]}
+    return [{**shared, **{name: cells[row] for name, cells in whole.items()}} for row in rows]
 
 
 class Columns:
@@ -94,7 +100,7 @@ class Columns:
         if isinstance(data, dict) and any(key_in(data, name) for name in self.headers):
             main = [key for name in self._parts.values() if (key := key_in(data, name))]
             with origin.blamed():
-                if rows := _transposed(data, main or list(data)):
+                if rows := _transposed(data, main or list(data), asks="input" in self._parts):
                     return ((row, replace(origin)) for row in rows)
         elif isinstance(data, dict):
             lists = [key for key, value in data.items() if value and isinstance(value, list)]
