@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
@@ -15,6 +14,7 @@ from agentv_core.common.tracking import listener, track_file
 from agentv_core.grading.context import no_judge
 from agentv_core.grading.grader import Grader
 from agentv_core.grading.scope import Scope
+from agentv_core.model.answers import is_nan
 from agentv_core.model.messages import Prompt
 from agentv_core.model.results import EvaluationResult
 from agentv_core.model.target import PROVIDED, Response, Target
@@ -60,11 +60,6 @@ def _checks(assertions: Sequence[Check], scope: Scope, test: Test) -> list[Grade
             track_file(path)
 
 
-def _is_nan(value: object) -> bool:
-    """As pandas gives an empty cell. Printed, it would be a text to look for."""
-    return isinstance(value, float) and math.isnan(value)
-
-
 def _case(
     output: Any,
     assertions: Sequence[Check],
@@ -73,7 +68,7 @@ def _case(
     options: GradeOptions,
 ) -> Case:
     remember_environment()
-    variables = {k: None if _is_nan(v) else v for k, v in (variables or {}).items()}
+    variables = {k: None if is_nan(v) else v for k, v in (variables or {}).items()}
     folder = from_cwd()
     scope = Scope(folder, variables, built=_built.setdefault(str(folder), {}))
     expected = options.get("expected_output", variables.get("expected_output"))

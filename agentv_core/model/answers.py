@@ -17,13 +17,18 @@ _WORDED_REFUSALS = ("refusal", "guardrail_intervened")
 """With these finish reasons, the text is the refusal itself and not a part of an answer."""
 
 
+def is_nan(value: object) -> bool:
+    """As pandas gives an empty cell. Printed, it would pass for text."""
+    return isinstance(value, float) and math.isnan(value)
+
+
 def require_whole(reply: Response) -> None:
     """Raise for a reply that was broken off, or whose output is neither text nor data."""
     ending = reply.finish_reason and reply.ending
     if ending == "broken" or (ending == "filter" and not _is_refusal(reply)):
         raise NoVerdictError(reply.why_no_answer)
     output = reply.output
-    if isinstance(output, float) and math.isnan(output):
+    if is_nan(output):
         raise NoVerdictError("the output is NaN, which stands for a missing value")
     if isinstance(output, (str, Mapping, list, tuple, set, Number, BaseModel)):
         return

@@ -70,11 +70,10 @@ class Cost(Rule):
 
     def _see(self, test_id: str, nodes: list[SubScore]) -> None:
         for node in nodes:
-            fields = node.__dict__  # a model's attributes are slow to read
-            if children := fields["children"]:
+            if children := node.children:
                 self._see(test_id, children)
-            elif (fields["judge"] is not None or fields["usage"]) and fields["error"] is None:
-                key = (fields["name"], wording(node))
+            elif node.asked_judge and node.error is None:
+                key = (node.name, wording(node))
                 if (calls := self._checks.get(key)) is None:
                     if len(self._checks) >= MOST_CRITERIA:
                         continue

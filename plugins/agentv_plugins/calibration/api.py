@@ -18,7 +18,8 @@ from agentv_plugins.toolkit.display.wording import counted
 from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.labels.correction import COLUMN, with_labels
 from agentv_plugins.toolkit.labels.estimates import corrections
-from agentv_plugins.toolkit.labels.matching import Labels, Matches
+from agentv_plugins.toolkit.labels.matches import Matches
+from agentv_plugins.toolkit.labels.matching import Labels
 from agentv_plugins.toolkit.labels.reading import LabelSource
 
 RunSource = str | os.PathLike[str] | Run | None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentv_core import EvaluationResult, SubScore
 from agentv_plugins.toolkit.labels.checks import deciding_check, identity, is_judged, votes
-from agentv_plugins.toolkit.labels.matching import Labelled, LabelledCase, Match
+from agentv_plugins.toolkit.labels.matches import Labelled, LabelledCase, Match
 from agentv_plugins.toolkit.labels.shares import cluster_sizes
 
 UNNAMED = "judge"

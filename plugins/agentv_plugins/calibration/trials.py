@@ -22,7 +22,8 @@ from agentv_core import (
 from agentv_plugins.calibration.observations import Observation, Observations
 from agentv_plugins.toolkit.commands.own_suites import suites_of
 from agentv_plugins.toolkit.display.reporting import caveats
-from agentv_plugins.toolkit.labels.matching import Labelled, Labels, Matches
+from agentv_plugins.toolkit.labels.matches import Labelled, Matches
+from agentv_plugins.toolkit.labels.matching import Labels
 from agentv_plugins.toolkit.labels.reading import Label
 
 

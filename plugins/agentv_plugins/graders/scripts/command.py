@@ -25,14 +25,13 @@ from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.pipelines import past_filters, stopping_at_tests
+from agentv_plugins.toolkit.scripting.pipelines import GREP, past_filters, stopping_at_tests
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
 from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
 
 TIME_LIMIT = 120
 
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
-_GREP = r"(?:[ef]?grep|rg)"
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
@@ -121,8 +120,8 @@ class Script(RunsCode):
     def _searches(self) -> bool:
         """Whether it is one `grep`, which prints what it found and never a verdict."""
         if isinstance(self.command, str):
-            return bool(re.fullmatch(rf"\s*{_GREP} {_ARGUMENTS}\s*", self.command))
-        return bool(re.fullmatch(_GREP, self.command[0]))
+            return bool(re.fullmatch(rf"\s*{GREP} {_ARGUMENTS}\s*", self.command))
+        return bool(re.fullmatch(GREP, self.command[0]))
 
     async def compute_score(self, ctx: Context) -> SubScore:
         def placed(text: str) -> str:

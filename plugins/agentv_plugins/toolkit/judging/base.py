@@ -226,9 +226,11 @@ class Judged(Grader):
         node = aggregate("majority", await grade_all(votes, ctx))
         if self.min_score is None or node.error is not None:
             return node.model_copy(update={"reason": _account(node)})
+        from statistics import median_high, median_low
+
         # The middle score reaches a mark exactly when most of the scores do.
         scores = [_score_of(vote) for vote in node.graded_children]
-        middle = sorted(scores)[(len(scores) - (not self.negate)) // 2]  # of two, the stricter
+        middle = (median_high if self.negate else median_low)(scores)
         said = f"the votes scored {', '.join(f'{score:g}' for score in scores)}"
         return node.model_copy(update={"value": middle, "reason": said})
 

@@ -24,10 +24,7 @@ def votes(check: SubScore) -> list[SubScore]:
 
 def is_judged(check: SubScore) -> bool:
     """Whether a judge had a part in it at any depth, or would have had without `--economy`."""
-    fields = check.__dict__  # a model's attributes are slow to read
-    if fields["judge"] is not None or fields["usage"] is not None or fields["skipped"]:
-        return True
-    return bool(fields["children"]) and any(map(is_judged, fields["children"]))
+    return bool(check.asked_judge or check.skipped) or any(map(is_judged, check.children or ()))
 
 
 def checks_in(nodes: Sequence[SubScore]) -> Iterator[SubScore]:

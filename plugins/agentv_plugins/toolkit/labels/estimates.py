@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from agentv_core import Record, Run, Totals
 from agentv_plugins.toolkit.display.wording import bounds, counted, percent
-from agentv_plugins.toolkit.labels.matching import LabelledCase, Matches, Verdicts
+from agentv_plugins.toolkit.labels.matches import LabelledCase, Matches, Verdicts
 from agentv_plugins.toolkit.labels.shares import Share, cluster_sizes, prediction_powered
 
 _MIXED = 0.2

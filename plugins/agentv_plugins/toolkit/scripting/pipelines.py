@@ -14,7 +14,9 @@ from agentv_plugins.toolkit.scripting.shell_syntax import Command, Script, Simpl
 
 _FILTER = re.compile(r"(?:tail|tee|cat|head|sort|uniq|cut|tr|sed|wc|nl|fold|column)(?!\S)")
 """These only reshape text, and succeed whatever the program before them did."""
-_SEARCH = re.compile(r"(?:[ef]?grep|rg)\b")
+GREP = r"(?:[ef]?grep|rg)"
+"""A pattern for the names of programs that search."""
+_SEARCH = re.compile(rf"{GREP}\b")
 _QUIET_GREP = r"[ef]?grep(?: +-\w+)* +(?:-\w*q|--quiet)"
 _TEST = re.compile(rf"(?:! +)?(?:test |\[ |cmp |diff -q|{_QUIET_GREP})")
 """These are only there for their status."""

@@ -87,9 +87,9 @@ def worked(template, command, checks=()):
 
 
 def test_no_link_leads_out_of_the_copy(template, write):
-    originals = [write("data.txt", "kept\n"), write("shared/more.txt", "kept\n")]
+    originals = [write("data.txt", "kept\n"), write("sibling/more.txt", "kept\n")]
     (template / "absolute").symlink_to(Path("data.txt").absolute())
-    (template / "folder").symlink_to("../shared")
+    (template / "folder").symlink_to("../sibling")
     (template / "inner").symlink_to((template / "notes.txt").absolute())
     (template / "dangling").symlink_to(Path("absent").absolute())
     assert not worked(template, "grep -q kept absolute folder/more.txt").file_changes
