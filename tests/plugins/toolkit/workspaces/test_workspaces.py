@@ -148,6 +148,8 @@ def test_the_suite_s_file_does_not_stand_in_for_the_agent_s(
         ("cp missing here\necho ready", "error"),
         ("cp missing here 2>&1 | tail -1", "error"),
         (["sh", "-c", "false; echo ready"], "error"),
+        ("cd missing && touch f\necho ready", "error"),
+        ("[ -f missing ] && rm missing\ncommand -v absent && absent\necho ready", "unchecked"),
         ("cp missing here || true\nyes | sed 1q | tail -1", "unchecked"),
         ("cat >f <<EOF\nls | head -3\nEOF\ntest $(wc -c <f) = 13", "unchecked"),
     ],
