@@ -235,6 +235,10 @@ class Scope:
                     raise error.under(name) from None
                 if fields[name] != value:
                     templates[name] = value
+        if isinstance(config := fields.get("config"), dict):
+            for key in config:  # or the field's default would decide
+                if snake(key) in _outside_fields(cls) - fields.keys():
+                    raise SuiteError(f"'{key}' is misplaced; write it beside 'type'", "config", key)
         if fields.get("transform") is not None:
             fields["transform"] = self.transform(fields["transform"])
         try:
@@ -324,6 +328,15 @@ def _built_fields(cls: type[Grader]) -> set[str]:
 
 
 @cache
+def _outside_fields(cls: type[Grader]) -> set[str]:
+    """The fields that a grader from another package adds."""
+    outside = next(
+        base for base in cls.__mro__ if not base.__module__.startswith("agentv_plugins.")
+    )
+    return set(getattr(outside, "model_fields", ())) - Grader.model_fields.keys()
+
+
+@cache
 def _keys_of(cls: type[Grader]) -> Keys:
     aliases = {}
     for name, info in cls.model_fields.items():
@@ -333,9 +346,7 @@ def _keys_of(cls: type[Grader]) -> Keys:
                 aliases[choice] = name
     open_ended = cls.model_config.get("extra") == "allow"
     refused = {key: why for table in registry.call("misplaced_keys") for key, why in table.items()}
-    outside = [base for base in cls.__mro__ if not base.__module__.startswith("agentv_plugins.")]
-    own = getattr(outside[0], "model_fields", {}).keys() - Grader.model_fields.keys()
-    if own and not open_ended:
+    if (own := _outside_fields(cls)) and not open_ended:
         # The built-in checks take a `value`, so people write one, and a default would decide.
         refused["value"] = f"is not a key of this check; it takes {', '.join(sorted(own))}"
     return Keys(

@@ -171,6 +171,8 @@ class Run:
         summary.format_version = FORMAT_VERSION
         if summary.totals.cases < expected:
             summary.state, summary.stop_reason = "stopped", "some of its rows are gone"
+        elif self.problems and summary.state == "complete":
+            summary.state, summary.stop_reason = "stopped", self.problems[0]
         for column in summary.columns if summary.totals.cases == expected else ():
             column.derived = derived.get(column.label, {})
         return summary

@@ -80,24 +80,18 @@ def _number(value: Any) -> float:
     return math.nan
 
 
-def _data_in(value: Any) -> Any:
-    """The data in an answer: itself, or the JSON in its text, in a fence or among prose."""
+def _data_in(value: Any) -> list[Any]:
+    """The data in an answer: itself, or the JSON in a fence or among prose. The likeliest leads."""
     if not isinstance(value, str):
-        return value
-    blocks = [code for label, code in split_fences(value) if label in ("", "json")]
-    for text in (value, *blocks):
-        with suppress(ValueError):
-            return strict_json(text)
-    return next(whole_objects(value), None)
-
-
-def _objects_among_prose(value: Any) -> list[Any]:
-    if not isinstance(value, str) or value.count("{") < 2:
-        return []
+        return [value]
     with suppress(ValueError):
-        strict_json(value)
-        return []
-    return list(whole_objects(value))
+        return [strict_json(value)]
+    objects: list[Any] = list(whole_objects(value))
+    for label, code in split_fences(value):
+        if label in ("", "json"):
+            with suppress(ValueError):
+                return [strict_json(code), *objects]
+    return objects or [None]
 
 
 def _require_no_other(rule: FieldRule, expected: Any, objects: list[Any]) -> None:
@@ -172,11 +166,12 @@ class FieldAccuracy(MatchingGrader):
         return expected
 
     def compute_score(self, ctx: Context) -> SubScore:
-        reference, data = _data_in(_answer_in(ctx.expected_output)), _data_in(ctx.value)
+        reference = _data_in(_answer_in(ctx.expected_output))[0]
+        data, *rivals = _data_in(ctx.value)
         wanted = [(rule, self._expected(rule, reference)) for rule in self._rules]
         if all(expected is ABSENT for _, expected in wanted):
             raise NoVerdictError("`expected_output` has none of the fields; check their paths")
-        results, rivals = [], _objects_among_prose(ctx.value)
+        results = []
         for rule, expected in wanted:
             actual = at_path(data, rule.path)
             if rule.required or (actual is not ABSENT and expected is not ABSENT):

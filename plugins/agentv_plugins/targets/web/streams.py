@@ -22,8 +22,14 @@ _FAILURE = re.compile(
     r"(?:error|exception|fail(?:ed|ure)|abort(?:ed)?|cancell?ed|timeout)"
 )
 """The kinds of event that end an answer early. A tool's failure is not one: agents recover."""
-_OPENING_EVENTS = ("message_start", "response.created", "text_start", "run_started", "start_step")
-_CLOSING_EVENTS = ("message_stop", "message_end", "response.completed", "finish", "run_finished")
+_OPENING_EVENTS = (
+    *("message_start", "response.created", "text_start", "start_step"),
+    *("run_started", "workflow_started"),
+)
+_CLOSING_EVENTS = (
+    *("message_stop", "message_end", "response.completed", "finish"),
+    *("run_finished", "workflow_finished"),
+)
 LAST_EVENT = re.compile(
     r"(?:(?:run|message|stream|chat|agent|workflow)[_.])?"
     r"(?:done|end|close|final|completed?|finish(?:ed)?|result)"
@@ -196,6 +202,8 @@ def _promises_more(event: Any, is_streamed: bool) -> bool:
             return True
         case {"is_finished": False, "event_type": _} | {"type": "item", "content": str()}:
             return True
+        case {"event": "message" | "agent_message", "task_id": _, "answer": str()}:  # Dify's
+            return is_streamed
         case {"done": False, "response": str()} | {"done": False, "message": dict()}:
             return is_streamed or bool(event.keys() <= _OLLAMA_KEYS)
         case {"done": False}:

@@ -170,6 +170,24 @@ def line_of(path: Path, keys: Sequence[str | int], aliases: Mapping[str, str] | 
     return _descend(path, keys, aliases or {}, leaves=False)[1].line if keys else 1
 
 
+def line_of_key(
+    path: Path, keys: Sequence[str | int], key: str, aliases: Mapping[str, str] | None = None
+) -> int:
+    """The line of the nearest `key` anywhere inside the value at `keys`, or else of that value."""
+    level = [_descend(path, keys, aliases or {}, leaves=False)[1]]
+    seen: set[int] = set()  # an alias brings the same values again
+    while level:
+        below: list[_Node] = []
+        for inside in (node.inside for node in level if id(node.inside) not in seen):
+            seen.add(id(inside))
+            if isinstance(inside, dict) and key in inside:
+                return inside[key].line
+            if isinstance(inside, (dict, list)):
+                below += inside.values() if isinstance(inside, dict) else inside
+        level = below
+    return line_of(path, keys, aliases)
+
+
 def definition_of(
     path: Path, keys: Sequence[str | int], aliases: Mapping[str, str] | None = None
 ) -> tuple[Path, int] | None:

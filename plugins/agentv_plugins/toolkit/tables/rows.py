@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from agentv_core import Keys, SuiteError, registry
@@ -28,6 +28,8 @@ SHORT_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 """The types of check that a cell may name by a shorter word."""
 _OPENS_A_CHECK = re.compile(r"(?:not-)?([a-z][a-z-]*)(?::|\([\d.]+\))")
 _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|expected[ _-]?\w+")
+_LIKE_A_TABLE = 3
+"""Full rows, the header included."""
 
 Named = Iterator[tuple[int, dict[str, str]]]
 """The line and cells of each row that is not empty."""
@@ -45,7 +47,10 @@ def read_table(path: Path, wanted: Collection[str]) -> Named:
 
 
 def read_tables(
-    path: Path, wanted: Collection[str], sheet: str, is_used: Callable[[str], bool]
+    path: Path,
+    wanted: Collection[str],
+    sheet: str,
+    is_used: Callable[[str], bool],
 ) -> Iterator[tuple[Path, Named]]:
     """The rows of a file, or of each sheet of tests in it, with the name to report them by."""
     if path.suffix.lower() not in SPREADSHEETS:
@@ -73,13 +78,15 @@ def _sheet_named(name: str, sheets: list[Sheet]) -> Sheet:
 
 
 def _sheets_of_tests(path: Path, tables: Mapping[str, _Table]) -> list[str]:
-    """Those with a column that the suite uses, or that tests often have. A cover has none."""
-    is_marked = any(table.known for table in tables.values())
+    """Those with a column that the suite uses, or that look like them. A cover is neither."""
+    marked = [table for table in tables.values() if table.known]
+    later = list(dropwhile(lambda table: not table.known, tables.values()))
     columns = {
         name: frozenset(table.wanted.intersection(table.names))
         for name, table in tables.items()
         if table.known
-        or (is_marked and table.has_rows and any(map(_OF_TESTS.fullmatch, table.names)))
+        or (marked and table.has_rows and any(map(_OF_TESTS.fullmatch, table.names)))
+        or (table in later and any(map(table.is_as_wide_as, marked)))
     } or {name: frozenset(map(plain, t.names)) for name, t in tables.items() if t.has_rows}
     if len(set(columns.values())) > 1:
         first = next(iter(columns))
@@ -107,6 +114,11 @@ class _Table:
             for name in header
             for spelt in [name if name.startswith("__") else spellings.get(plain(name), name)]
         ]
+
+    def is_as_wide_as(self, tests: _Table) -> bool:
+        """Whether it may be more of those tests, under other headings or under none."""
+        widths = [filled(cells) for _, cells in self._top[self._start :]]
+        return filled(tests.names) > 1 and widths.count(filled(tests.names)) >= _LIKE_A_TABLE
 
     def _distinct_names(self, line: int) -> list[str]:
         """Several columns of checks may have one name. A number after it tells them apart."""

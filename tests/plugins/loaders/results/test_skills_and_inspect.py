@@ -91,6 +91,15 @@ def test_both_forms_of_an_inspect_log_give_the_same_rows(write, packing):
     assert {(row.output, row.prompt, row.target) for row in rows} == {("Lima", "Capital?", "m")}
 
 
+@pytest.mark.parametrize(
+    ("status", "more", "passed"),
+    [("success", [], True), ("error", [], False), ("success", [{"id": 2}], False)],
+)
+def test_a_log_that_lacks_samples_opens_no_gate(write, status, more, passed):
+    log = {**HEADER, "status": status, "samples": [SAMPLES[0], *more]}
+    assert open_run(write("log.json", json.dumps(log))).passed is passed
+
+
 def test_a_log_that_is_cut_short_is_an_error(write):
     text = json.dumps({**HEADER, "samples": SAMPLES})
     for path in (write("log.json", text[:-40]), write("log.eval", "PK and no more")):

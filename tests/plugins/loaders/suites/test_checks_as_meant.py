@@ -77,6 +77,7 @@ def test_misplaced_checks_are_refused(mistake, suite, said):
         (r"{type: not-regex, value: '\bcafé\b'}", "only a to z"),
         (r"{type: not-regex, value: '\b(tea|été|cake)\b'}", "only a to z"),
         ("{type: 'file://short.py', value: 2}", "it takes limit"),
+        ("{type: 'file://short.py', config: {limit: 2}}", "beside 'type'"),
         ("{type: is-json, value: '{{ blank }}'}", "any JSON would pass"),
         ("{type: script, command: python3 c.py}", "never calls it"),
         ("{type: script, command: [node, c.js]}", "never calls it"),

@@ -88,6 +88,24 @@ def test_a_workbook_with_a_cover_and_merged_cells(load):
     ]
 
 
+@pytest.mark.parametrize("top", [("Frage", "Thema"), ("c", "tea")])
+def test_a_sheet_of_tests_under_other_headings_is_not_lost(load, mistake, top):
+    book = openpyxl.Workbook()
+    for name, rows in {
+        "Cover": [("Our tests",), ("Owner", "Support"), ("Version", "2"), ("Year", "2027")],
+        "English": [("q", "topic"), ("a", "tea")],
+        "German": [top, ("d", "Tee"), ("e", "Tee")],
+    }.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("t.xlsx")
+    assert "'English' and 'German'" in mistake(HEAD + "tests: t.xlsx")
+    del book["German"]
+    book.save("t.xlsx")
+    assert [test.vars["q"] for test in load(HEAD + "tests: t.xlsx").tests] == ["a"]
+
+
 def test_a_table_pasted_with_its_code_fence(write, asked):
     write("t.csv", "```csv\nq,r\na,b\n```\n")
     assert asked(HEAD + "tests: t.csv") == ["a"]

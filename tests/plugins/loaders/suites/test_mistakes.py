@@ -111,6 +111,27 @@ def test_what_is_lacking_is_refused_by_name(mistake, suite):
     assert re.match(r"suite.yaml:\d+: .*agentv does not support.*; \w+", mistake(suite))
 
 
+def test_a_warning_about_a_key_has_the_line_of_that_key(load, warned):
+    suite = """
+        prompts: [a]
+        providers:
+          - id: echo
+            colour: red
+        evaluateOptions:
+          flavour: 1
+        tests:
+          - assert:
+              - type: is-json
+                ticket: 7
+    """
+    list(load(suite).tests)
+    assert {each.split("'")[1]: each.split(":")[1] for each in warned} == {
+        "colour": "5",
+        "flavour": "7",
+        "ticket": "11",
+    }
+
+
 def test_each_warning_is_given_once_with_its_line(load, warned):
     tests = "- {id: a, vars: {name: a}, owner: me}\n- {id: a, owner: you}\n"
     list(load(HEAD + "passRateThreshold: 1\ntests:\n" + tests).tests)

@@ -141,6 +141,12 @@ def task(state):
             "error",
         ),
         (sse({"content": "In", "done": False}), "error"),
+        (sse({"event": "message", "task_id": "t", "answer": "In"}), "error"),
+        (
+            sse({"event": "message", "task_id": "t", "answer": "In"}, {"event": "message_end"}),
+            "pass",
+        ),
+        (sse({"event": "workflow_started"}, {"event": "message", "answer": "In"}), "error"),
         (
             '{"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, '
             '"output": [{"type": "reasoning"}]}',

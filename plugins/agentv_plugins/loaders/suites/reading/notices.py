@@ -21,5 +21,5 @@ class Notices:
         if message not in self._given and len(self._given) < MOST_WARNINGS:
             self._given.add(message)
             # A warning about a key quotes it first, and belongs on that key's line.
-            key = message.split("'")[1:2] if message.startswith("'") and not origin else ()
-            self.tell(f"{(origin or self.at).place(*key)}: {message}")
+            key = message.split("'")[1] if message.startswith("'") and not origin else ""
+            self.tell(f"{(origin or self.at).place(of_key=key)}: {message}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentv_core import SuiteError
 from agentv_plugins.loaders.suites.vocabulary import ALIASES
-from agentv_plugins.toolkit.files.lines import definition_of, line_of
+from agentv_plugins.toolkit.files.lines import definition_of, line_of, line_of_key
 from agentv_plugins.toolkit.files.references import PlacedError, Reference, is_file, shown
 
 
@@ -41,12 +41,17 @@ class Origin:
     def holds(self, other: Origin) -> bool:
         return self.path == other.path and other.keys[: len(self.keys)] == self.keys
 
-    def place(self, *keys: str | int) -> str:
+    def place(self, *keys: str | int, of_key: str = "") -> str:
+        """The file and line. With `of_key`, the line is that of a key of this name inside it."""
         if self.path is None:
             return "the suite"
         line = self.line
         if line is None and not Reference(self.path).is_code:
-            line = line_of(self.path, (*self.keys, *keys), ALIASES)
+            trail = (*self.keys, *keys)
+            if of_key:
+                line = line_of_key(self.path, trail, of_key, ALIASES)
+            else:
+                line = line_of(self.path, trail, ALIASES)
         return f"{shown(self.path)}:{line}" if line else shown(self.path)
 
     def location(self) -> tuple[Path, int] | None:
