@@ -259,6 +259,13 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
             ["og:title og:type og:url", "og:url og:type og:title"],
             ["None", "og:title og:url"],
         ),
+        ("Mentions -p 80:8080 to open it", ["-p 80:8080", "run -p=80:8080"], ["-p 80:80", "a"]),
+        ("Mentions safeMode for write-only keys", ["safeMode", "safeMode: 1"], ["safe", "a"]),
+        (
+            "Mentions trainer.max_steps",
+            ["trainer.max_steps", "trainer:\n  max_steps: 3"],
+            ["trainer.max_epochs", "a"],
+        ),
         ("Mentions .torch()", ["Call .torch()", "x.torch(1)"], ["No", "Use PyTorch"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
         ("PriceTag is included", ["<PriceTag />", "<PriceTag a>"], ["No", "import { PriceTag }"]),

@@ -17,9 +17,9 @@ _FIGURE = re.compile(
     r" (?P<figure>\d{2,}|\d+(?:[.-]\d+)+)(?: standard)?\.?"
 )
 _SETTING = re.compile(
-    r"(?i)(?:use|set|passe|include|add)s? (?:the )?`?(?:"
+    r"(?i)(?:use|set|passe|include|add|mention)s? (?:the )?`?(?:"
     r"(?P<flag>--?[a-z][\w-]*)[ =]|(?P<key>[a-z]\w*(?:[_.]\w+|(?-i:[A-Z])\w+))`?(?: ?= ?|: | to ))"
-    r"""[`"']?(?P<value>\w+(?:[.-]\w+)*)[`"']*(?: flag| option)?\.?"""
+    r"""[`"']?(?P<value>\w+(?:(?:[.:/-]|://)\w+)*)[`"']*(?: flag| option)?\.?"""
 )
 _SPELT_SETTING = re.compile(
     r"(?<![\w.<-])`?(?P<key>[a-z]\w*(?:[_.]\w+|[A-Z]\w+)|[a-z]+(?==)|(?<=with )[a-z]+(?=: \w+$))"

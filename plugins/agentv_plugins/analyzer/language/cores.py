@@ -52,10 +52,10 @@ _BAN = re.compile(
 """A label, and a list of quotations, with § for each."""
 _TAIL = re.compile(rf"{QUOTED.pattern}|(?P<cut> \(| (?:as|for|to|in|on|via|by name|explicitly)\b)")
 _LIMITS = re.compile(
-    r"\b(?:not?|never|only|each|every|but|over|than|instead|without|when|if|where|because|before"
-    r"|after|is|are|why|how|its|their|such|like|e\.g|etc|similar|equivalent|preferred|recommended"
-    r"|wrong|cause|source|culprit|problem|reason|issue|risk|concern|missing|must|and for)\b"
-    r"|[—–;]| - "
+    r"(?<!-)\b(?:not?|never|only|each|every|but|over|than|instead|without|when|if|where|because"
+    r"|before|after|is|are|why|how|its|their|such|like|e\.g|etc|similar|equivalent|preferred"
+    r"|recommended|wrong|cause|source|culprit|problem|reason|issue|risk|concern|missing|must"
+    r"|and for)\b|[—–;]| - "
 )
 """With one of these, the rest is a claim that an answer could well get wrong."""
 _ROLE = re.compile(
@@ -70,7 +70,8 @@ _LABELLED = re.compile(r"([\w -]+?)(?:: | at ~?| \((?=.*\)$))(.+?)\)?")
 _DESCRIBED = re.compile(r"((?:the|an?) (?:[a-z-]+(?<!ing) ){1,3})(\S*[^a-z\s,-]\S*)")
 """As in "the companion llms.txt"."""
 _FILLERS = re.compile(
-    r"\b(?:the|an?|all|also|correct|explicit|following|running|using|specified|top-level|\d+)\b ?"
+    r"\b(?:the|an?|all|also|correct|explicit|following|required|running|using|specified|top-level"
+    r"|\d+)\b ?"
 )
 _IDENTIFIER = re.compile(r"^--\w+-\w|^[@#]\[?\w|\w(?:_|::|/|=|:)\w|\w\w\.\w\w|^[a-z]+[A-Z]|\(\)$")
 """Of several parts, which a common flag such as `--force` is not."""

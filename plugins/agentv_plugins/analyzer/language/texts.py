@@ -51,6 +51,8 @@ _NAME_OF_CALL = re.compile(r"^(\.?)(.*\w)\(\)$")
 """A chain of calls may break its line after the dot."""
 _APOSTROPHE = re.compile(r"(?<=[a-zI])['’](?=[a-z])")
 """Models write both the straight one and the curly one."""
+_NESTED_KEY = re.compile(r"[a-z_]+\.[a-z]+_[a-z_]+")
+"""YAML and TOML put the parts of `trainer.max_steps` on lines of their own."""
 _SHORT = 4
 _IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
 """A short word, a file's ending or a flag."""
@@ -93,6 +95,9 @@ def _found(
         return
     if all(x.quote in "`" and re.fullmatch(r"\w[\w.]* ?= ?\w+", x.text) for x in literals):
         yield _by_pattern([re.sub(" ?= ?", " *= *", escape(text)) for text in texts], choice=choice)
+        return
+    if not banned and all(map(_NESTED_KEY.fullmatch, texts)):
+        yield _by_pattern([text.replace(".", r"\b[\s\S]*\b") for text in texts], choice=choice)
         return
     is_prose = all(_is_prose(x) or (mentioned and _keeps_its_sense(x.text)) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)
