@@ -19,36 +19,35 @@ _LONGEST = 800
 
 _INSTRUCTIONS = f"""\
 An LLM judge grades outputs against a criterion. You review the criterion. Reply with one JSON \
-object that has these keys:
+object that has these keys, in this order:
 
-"checks": plain checks, all of which must pass, that give a careful judge's verdict on every \
-realistic output, and not merely on the examples. Allow for the spellings, letter case and markup \
-that such a judge would accept. If the criterion needs understanding (a claim can be paraphrased \
-or denied, or a name must be used in a certain way), give []. Give [] too if any of its words \
-would go unchecked, such as a place, an order, a purpose or an open-ended alternative, or if code \
-could meet it in a form that you did not list. The same goes for code that must be absent, since \
-good answers often show what to avoid. If the criterion leaves its demand unsaid but the judge's \
-reasons always cite one text or shape, check for that.
+"near_misses": [] if each demand of the criterion needs understanding: a claim that can be \
+paraphrased or denied, a name that must be used in a certain way, an open-ended list, or code that \
+must be absent, since good answers often show what to avoid. Otherwise {NEAR_MISSES} short \
+outputs, unlike each other, on which the judge will rule. They stand for the next runs, so each \
+must be an ordinary answer to the task in the examples. Half meet the criterion, in its other \
+usual spellings, layouts and markup. Half just miss it in the usual ways, such as a like name, a \
+wrong value or a part left out. If the criterion asks for a place, an order or a use that ordinary \
+answers often get wrong, one must have the right text and get that wrong. Leave out what would be \
+a freak for this task, since any text can be denied, offered as a guess or talked around. Use the \
+values in "vars".
+
+"checks": plain checks, all of which must pass, that give a careful judge's verdict on the \
+examples, on your near misses and on any other ordinary output. Try them on each near miss, and \
+mend them until they do. If they cannot, give [] rather than change a near miss: a wrong check \
+does more harm than none. Keep them as simple as the outputs allow. If the criterion leaves its \
+demand unsaid but the judge's reasons always cite one text or shape, check for that.
 A check is {{"type": ..., "value": ...}}. The types are:
 - contains, icontains, equals, starts-with, ends-with: the value is text
 - contains-any, contains-all, icontains-any, icontains-all: a list of texts
 - regex: a JavaScript pattern, which may start with (?i), (?m) or (?u)
 - word-count, char-count, line-count: {{"min": n, "max": n}}
-- is-json: a JSON Schema, or no value
+- is-json, contains-json (which may be in a code fence or among prose): a JSON Schema, or no value
 - field-accuracy: {{"dotted.path": expected value}}
 Put not- before a type for its opposite. Keep any {{{{ name }}}} of the criterion as it is.
 
 "rest": if the criterion makes two separate demands and your checks cover just one, the other, as \
 a whole sentence that keeps its subject. Otherwise null.
-
-"near_misses": if you gave checks, {NEAR_MISSES} short outputs that put them to the test. Each \
-must be one that the assistant in the examples might really write for its task, say once in twenty \
-runs: the likely ways to meet the criterion in other words, and the likely ways to just miss it. \
-Give half of each, unlike each other, and choose those on which your checks are most likely to be \
-wrong. If the criterion says more than that a text is there, one must have the text and miss the \
-rest. Any text can be denied, misspelt or commented out, so use that only where such answers are \
-common for the task. \
-Use the values in "vars". The judge will rule on them. To expose a wrong check is a success.
 
 "weak": null, unless two careful judges could not apply the criterion alike. Then "vague" (a \
 matter of taste), "tautological" (asks for the right answer without giving it), "unspecified" \
