@@ -25,9 +25,9 @@ from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.pipelines import GREP, past_filters, stopping_at_tests
 from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
 from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
+from agentv_plugins.toolkit.scripting.shell_failures import GREP, for_check, unheeded
 
 TIME_LIMIT = 120
 
@@ -149,7 +149,7 @@ class Script(RunsCode):
             async with ctx.session.own_code:
                 with ExitStack() as files:
                     done = await run_command(
-                        past_filters(stopping_at_tests(command)),
+                        for_check(command),
                         cwd=cwd,
                         timeout=limit,
                         env={**self._place.env, **values, **workspace_env(ctx.workspace)},
@@ -157,7 +157,11 @@ class Script(RunsCode):
                     )
         except NoVerdictError as error:
             raise NoVerdictError(f"{label}: {error}") from None
-        return read_reply(done, self.threshold, label, searches=self._searches)
+        done, doubt = unheeded(done)
+        node = read_reply(done, self.threshold, label, searches=self._searches)
+        if doubt and node.passed:
+            node.error = f"{label}: {doubt}"
+        return node
 
     def _case(self, ctx: Context, files: ExitStack) -> dict[str, Any]:
         if searches_for_text(self.command):

@@ -32,7 +32,6 @@ from agentv_plugins.toolkit.scripting.command_files import (
 )
 from agentv_plugins.toolkit.scripting.crashes import died_in, ends_in_crash
 from agentv_plugins.toolkit.scripting.inputs import config_digests, variables_read
-from agentv_plugins.toolkit.scripting.pipelines import with_pipefail
 from agentv_plugins.toolkit.scripting.process import (
     MAX_STDOUT,
     Finished,
@@ -43,12 +42,11 @@ from agentv_plugins.toolkit.scripting.process import (
 )
 from agentv_plugins.toolkit.scripting.script_context import context_of, options_of
 from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
+from agentv_plugins.toolkit.scripting.shell_failures import for_target, unheeded
 
 _NAMES = ("PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "FILES", "EVAL_ID", "ATTEMPT", "WORKSPACE_PATH")
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({'|'.join(_NAMES)}|(?:path|basename) \d+)\}}")
 _HIDES_STATUS = re.compile(r"(?<!\|)\|(?!\|)|[;\n]\s*\S|\$\(|\.(?:ba)?sh\b")
-_READER_LEFT = 141
-"""The status of a pipeline in which a program, such as `yes`, had more to write than was read."""
 
 
 class _CommandTarget(Target):
@@ -75,12 +73,14 @@ class _CommandTarget(Target):
     ) -> Finished:
         env = {**self.env, **values, **workspace_env(request.workspace)}
         track_command(self.command, self.env, self.cwd, self.base_dir)
-        run = with_pipefail(command) if isinstance(command, str) else command
-        done = await run_command(run, cwd=cwd, timeout=request.timeout, env=env)
-        if done.exit_code and (done.exit_code != _READER_LEFT or run is command):
+        run = for_target(command) if isinstance(command, str) else command
+        done, doubt = unheeded(await run_command(run, cwd=cwd, timeout=request.timeout, env=env))
+        if done.exit_code:
             raise TargetError(done.failure)
         if _HIDES_STATUS.search(command_text(self.command)) and died_in(done.stderr):
             raise TargetError(f"a part of it crashed, though it {done.failure}")
+        if doubt:
+            raise TargetError(doubt)
         return done
 
     def identity(self) -> object:

@@ -18,6 +18,7 @@ MAX_FILES = 500
 MAX_SCRIPT = 2**20
 """Bytes. A larger program is tracked, but not read."""
 
+_MOST_FOLDERS = 16
 _SHELL = (".sh", ".bash", ".zsh")
 _IMPORTABLE = (PYTHON, JAVASCRIPT + TYPESCRIPT, (".rb",), (".pl", ".pm"), (".lua",), (".go",))
 """Each language whose files name one another without their endings."""
@@ -73,7 +74,11 @@ def _words(command: str | Sequence[str]) -> list[str]:
 
 
 def _named(words: list[str], folders: Iterable[Path]) -> Iterator[Path]:
+    folders = list(folders)
     for before, word in pairwise(["", *words]):
+        if before in ("cd", "pushd", "-C"):
+            folders += [folder / word for folder in folders if os.path.isdir(folder / word)]
+            del folders[_MOST_FOLDERS:]
         for path in dict.fromkeys(folder / _RECIPES.get(word, word) for folder in folders):
             if os.path.isfile(path) and (
                 path.suffix in _SOURCES

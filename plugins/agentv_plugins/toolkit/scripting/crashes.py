@@ -19,6 +19,7 @@ _FAULT = re.compile(
 _THROW = re.compile(
     r"(?m)^Traceback \(most recent call last\):|^\s+at .+:\d+:\d+\)?$|^panic: "
     r"|^\S+: (?:line )?\d+: .*(?:not found|[Ss]yntax error)|^\S+: .*No such file or directory$"
+    r"|^\S+: (?:line )?\d+: (?:\[|test): "  # a malformed test, which an `if` takes for false
     r"|^(?:Killed|Aborted|Segmentation fault)(?: \(core dumped\))?$"
 )
 

@@ -14,6 +14,11 @@ from agentv_plugins.toolkit.scripting.process import command_text, run_command
 from agentv_plugins.toolkit.scripting.trial import is_trial, try_once
 
 _INNER_SHELL = re.compile(r"(?:sh(?:\s+-\w+)*\s+-\w*c|\beval)\s+$")
+_HERE_DOCUMENT = re.compile(
+    r"""(?ms)(?<!<)<<-? *(?P<quote>['"\\]?)(?P<name>[\w.-]++)[^\n]*+\n"""
+    r"(?P<body>.*?^\t*(?P=name)$)"
+)
+_READS_A_SCRIPT = re.compile(r"(?:^|[\s/])(?:ba|z)?sh(?: +-\w*)* *(?:<<|$)")
 _RUNNER = r"(?:python[\d.]*|node|(?:ba|z)?sh|ruby|tsx|(?:bun|deno|uv)(?: run)?)"
 _SCRIPT = re.compile(
     rf"\s*(?:(?:{_RUNNER} +(?:-[uB] +)?)+|(?=[\w.-]+/))([\w.][\w./-]*)(?![^\s;&|])"
@@ -33,23 +38,49 @@ def fill(
 
     def refer(found: re.Match[str]) -> str:
         values[name := f"AGENTV_VALUE_{len(values)}"] = value_of(found)
-        return _reference(name, line[: found.start()])
+        return _reference(name, values[name], line[: found.start()], line[found.start() :])
 
     return placeholder.sub(refer, line), values
 
 
-def _reference(name: str, before: str) -> str:
-    """How to read a variable as one word, whatever quotes are open."""
-    quote, start = _open_quote(before)
-    if not quote:
-        return f'"${{{name}}}"'
+def _reference(name: str, value: str, before: str, after: str) -> str:
+    """How to read a variable as one word, whatever quotes or here-document it is in."""
+    code, done = "", 0
+    for here in _HERE_DOCUMENT.finditer(before + after):
+        opening = before[done : here.start("body")]
+        if here.start("body") > len(before) or _open_quote(code + opening)[0]:
+            break
+        if here.end() > len(before):
+            return _in_here_document(name, value, here, opening, before[here.start("body") :])
+        code, done = code + opening, here.end()
+    quote, start = _open_quote(before := code + before[done:])
+    if not quote:  # arithmetic takes no quotes
+        return f"${{{name}}}" if re.fullmatch(r"-?[0-9]+", value) else f'"${{{name}}}"'
     if not _INNER_SHELL.search(before[:start]):
         return f"${{{name}}}" if quote == '"' else f"'\"${{{name}}}\"'"
     # The quoted text is a program itself, so its own shell must be the one to read the variable.
     inner = before[start + 1 :]
     if quote == "'":
-        return _reference(name, inner)
-    return re.sub(r'["$\\]', r"\\\g<0>", _reference(name, re.sub(r'\\(["$\\])', r"\1", inner)))
+        return _reference(name, value, inner, after)
+    return _escaped(_reference(name, value, re.sub(r'\\(["$\\])', r"\1", inner), after), '"$')
+
+
+def _in_here_document(name: str, value: str, here: re.Match[str], opening: str, said: str) -> str:
+    if _READS_A_SCRIPT.search(opening.splitlines()[-1]):
+        reference = _reference(name, value, said, "")
+        return reference if here["quote"] else _escaped(reference, "$")
+    if not here["quote"]:
+        return f"${{{name}}}"
+    if re.fullmatch(r"[\w./-]+", value) and value != here["name"]:
+        return value
+    raise NoVerdictError(
+        f"a placeholder cannot be filled in between <<'{here['name']}' and {here['name']}; "
+        "pass it to the program as an argument"
+    )
+
+
+def _escaped(text: str, special: str) -> str:
+    return re.sub(rf"[{special}\\]", r"\\\g<0>", text)
 
 
 def _open_quote(text: str) -> tuple[str, int]:

@@ -1,58 +1,70 @@
-"""Finds the script in a command, and the simple commands and steps in that."""
+"""Finds the script in a command, and the steps in that."""
 
 from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 Command = str | list[str]
 """A shell line, or a program and its arguments."""
 
-_SPACE = r"(?:[^\S\n]|\\\n)"
-_WORD = r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\[^\n]|[<>]&|[^\s'"\\|;&()])++"""
-_KEYWORD = r"(?:if|elif|while|until|then|else|do|fi|done|esac|[{}])(?![^\s;&|)])"
-_GAP = r"(?:\s|\\\n|#[^\n]*+)*+"
-_SIMPLE = re.compile(
-    rf"{_GAP}(?P<keywords>(?:{_KEYWORD}{_SPACE}*+)*+)"
-    rf"(?P<words>(?:{_SPACE}*+(?!#){_WORD})*+){_SPACE}*+(?:#[^\n]*+)?"
-    r"(?P<after>\|\||&&|.|\Z)",
-    re.DOTALL,
-)
 _SHELL = r"(?:/[\w/]*/)?(?:ba|z)?sh(?: +-\w+)*? +-\w*c(?= )"
 _WRAPPED = re.compile(
     rf"""\s*(?P<shell>{_SHELL}) +(?:'(?P<single>[^']*)'|"(?P<double>(?:[^"$`\\]|\\.)*)")"""
     r"(?P<rest>(?: (?:[^|;&\n]|>&)*)?\s*)",
     re.DOTALL,
 )
-_HERE_DOCUMENT = re.compile(
-    r"""(?ms)(?<!<)<<-? *\\?(['"]?)([\w.-]+)\1[^\n]*\n(?P<body>.*?^\t*\2$)"""
+_SHEBANG = re.compile(r"\s*#! ?\S*(?:/|env +)(?P<shell>(?:ba|z)sh)(?P<flags>(?: +-\w+)*) *\n")
+_OPERATORS = ("|", "|&", "&&", "||")
+_JOINED = ("list", "pipeline", "redirected_statement", "negated_command", "heredoc_redirect")
+_REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_start")
+_STATEMENT = re.compile(
+    r"list|pipeline|subshell|(?:\w+_)?command|\w+_statement|function_definition"
 )
-_AS_TEXT = re.compile(r"""'[^']*+'|"(?:[^"\\$`]|\\.|\$(?![?(]))*+\"""")
+_BLOCKS = (
+    *("subshell", "compound_statement", "function_definition", "if_statement", "case_statement"),
+    *("for_statement", "c_style_for_statement", "while_statement"),
+)
+_ENDS_A_CONDITION = ("then", "do_group")
 
 
-class Simple(NamedTuple):
-    """One program with its arguments, between two operators such as `|` or `;`."""
+@dataclass
+class Part:
+    """A program with its arguments and redirections, or a block such as a loop."""
 
+    node: Node
     before: str
-    keywords: tuple[str, ...]
-    """Those that stand before it, such as `if`, `then` or `{`."""
-    words: str
-    after: str
-    start: int
+    """The operator that joins it to the part before, if there is one."""
+    is_negated: bool
     end: int
+    words: str
+
+
+class Step(NamedTuple):
+    """Parts that are joined by `|`, `&&` or `||`."""
+
+    parts: list[Part]
+    is_read: bool
+    """The script does something with its status, or runs it in the background."""
+    is_final: bool
+    """Its status becomes that of the script."""
 
     @property
-    def code(self) -> str:
-        """Its words, without quoted text."""
-        return _AS_TEXT.sub("", self.words)
-
-
-Step = list[Simple]
-"""Commands that are joined by `|`, `&&` or `||`."""
+    def pipelines(self) -> list[list[Part]]:
+        found: list[list[Part]] = []
+        for part in self.parts:
+            if part.before.startswith("|") and part.before != "||":
+                found[-1].append(part)
+            else:
+                found.append([part])
+        return found
 
 
 @dataclass
@@ -72,63 +84,103 @@ class Script:
             shell, *flags = found[0].split()
             text, *rest = command[len(flags) + 1 :] or [""]
             return cls(shell, flags, text, rest) if command[0] == shell else None
+        if found := _SHEBANG.match(command):
+            return cls(found["shell"], [*found["flags"].split(), "-c"], command, [])
         if not (found := _WRAPPED.fullmatch(command)):
             return cls("sh", ["-c"], command, [])
         shell, *flags = found["shell"].split()
         text = found["single"] or re.sub(r'\\([$`"\\])', r"\1", found["double"] or "")
         return cls(shell, flags, text, found["rest"].rstrip() or [])
 
-    def command(self, text: str, shell: Sequence[str] = ()) -> Command:
-        """The same command with another script, and perhaps another shell."""
-        words = [*(shell or [self.shell]), *self.flags, text]
+    def command(self, shell: Sequence[str] = ()) -> Command:
+        """It as a command, perhaps for another shell."""
+        words = [*(shell or [self.shell]), *self.flags, self.text]
         return shlex.join(words) + self.rest if isinstance(self.rest, str) else words + self.rest
 
+    def steps(self) -> list[Step]:
+        """All but those inside `$(...)`. A script that cannot be parsed has none."""
+        if not re.search(r"[|;\n]", self.text.strip()):
+            return []
+        import tree_sitter_bash
+        from tree_sitter import Language, Parser
+
+        root = Parser(Language(tree_sitter_bash.language())).parse(self._source).root_node
+        return [] if root.has_error else [*self._steps(root, is_read=False, is_final=True)]
+
+    def inserting(self, prologue: str, texts: Sequence[tuple[int, str]]) -> Script:
+        """The script with each text at its place, which is counted in bytes."""
+        source = bytearray(self._source)
+        for place, text in sorted(texts, key=itemgetter(0))[::-1]:
+            source[place:place] = text.encode(errors="replace")
+        return replace(self, text=prologue + source.decode())
+
     @property
-    def commands(self) -> tuple[Simple, ...]:
-        return _commands(self.text)
+    def _source(self) -> bytes:
+        return self.text.encode(errors="replace")
 
-    def unread_steps(self) -> Iterator[Step]:
-        """The steps whose status the script does nothing with.
+    def _words(self, start: int, end: int) -> str:
+        return self._source[start:end].decode()
 
-        Those in a function, in braces or in brackets are left out, since they give it its status.
-        """
-        step: Step = []
-        braces, brackets, is_condition = 0, 0, False
-        for index, each in enumerate(commands := self.commands):
-            for word in each.keywords:
-                is_condition = word in ("if", "elif", "while", "until") or (
-                    is_condition and word not in ("then", "do")
-                )
-            braces += each.keywords.count("{") - each.keywords.count("}")
-            braces += each.words.startswith("function ") and "{" in each.words.split()
-            brackets = max(0, brackets + (each.before == "(") - (each.before == ")"))
-            step.append(each)
-            if each.after in ("|", "&&", "||"):
+    def _steps(self, block: Node, *, is_read: bool, is_final: bool) -> Iterator[Step]:
+        if self._words(block.start_byte, block.end_byte).startswith("((") and block.parent:
+            return
+        is_condition = block.type in ("if_statement", "elif_clause", "while_statement")
+        is_read |= block.type == "function_definition"
+        is_final &= block.type != "do_group"
+        inside = [node for node in block.children if node.type != "comment"]
+        if block.type == "c_style_for_statement":  # its head is arithmetic
+            inside = inside[-1:]
+        for index, node in enumerate(inside):
+            is_condition &= node.type not in _ENDS_A_CONDITION
+            if not _runs(node):
+                if node.type in ("do_group", "elif_clause", "else_clause", "case_item"):
+                    yield from self._steps(node, is_read=is_read, is_final=is_final)
                 continue
-            is_plain = each.words and not (braces or brackets or is_condition)
-            if is_plain and each.after in (";", "\n", ""):
-                following = next((later.code for later in commands[index + 1 :] if later.words), "")
-                if "$?" not in following and "PIPESTATUS" not in following:
-                    yield step
-            step = []
+            later = inside[index + 1 :]
+            following = next((each for each in later if _runs(each)), None)
+            read = is_read or is_condition or [each.type for each in later[:1]] == ["&"]
+            read = read or bool(following and self._reads_status(following))
+            parts = self._parts(node)
+            yield (step := Step(parts, read, is_final and following is None))
+            for part in parts:
+                is_tested = part.is_negated or any(
+                    each.before in ("&&", "||") for each in parts[parts.index(part) + 1 :]
+                )
+                if part.node.type in _BLOCKS:
+                    yield from self._steps(
+                        part.node, is_read=read or is_tested, is_final=step.is_final
+                    )
 
-    def inserting(self, texts: Mapping[int, str]) -> str:
-        """The script, with each text at its place."""
-        places = sorted(texts)
-        pieces = zip(
-            [0, *places], [*places, len(self.text)], [*map(texts.get, places), ""], strict=True
-        )
-        return "".join(f"{self.text[start:end]}{text}" for start, end, text in pieces)
+    def _reads_status(self, node: Node) -> bool:
+        first_line = self._words(node.start_byte, node.end_byte).partition("\n")[0]
+        return "$?" in first_line or "PIPESTATUS" in first_line
+
+    def _parts(self, statement: Node) -> list[Part]:
+        """In the order of the text. The parser's own grouping is wrong around redirections."""
+        parts: list[Part] = []
+        before, is_negated = "", False
+        for node in _flattened(statement):
+            if node.type in _OPERATORS:
+                before, is_negated = node.type, is_negated and node.type in ("|", "|&")
+            elif node.type == "!":
+                is_negated = True
+            elif parts and not before:
+                parts[-1].end = node.end_byte
+                parts[-1].words = self._words(parts[-1].node.start_byte, node.end_byte)
+            else:
+                words = self._words(node.start_byte, node.end_byte)
+                parts.append(Part(node, before, is_negated, node.end_byte, words))
+                before = ""
+        return parts
 
 
-@lru_cache(maxsize=256)
-def _commands(text: str) -> tuple[Simple, ...]:
-    def blanked(found: re.Match[str]) -> str:
-        return found[0].removesuffix(found["body"]).ljust(len(found[0]))
+def _runs(node: Node) -> bool:
+    return bool(_STATEMENT.fullmatch(node.type)) or node.type.startswith("variable_assignment")
 
-    found, before = [], ""
-    for each in _SIMPLE.finditer(_HERE_DOCUMENT.sub(blanked, text)):
-        keywords, words, after = each.group("keywords", "words", "after")
-        found.append(Simple(before, tuple(keywords.split()), words, after, *each.span("words")))
-        before = after
-    return tuple(found)
+
+def _flattened(node: Node) -> Iterator[Node]:
+    if node.type in _JOINED:
+        for child in node.children:
+            yield from _flattened(child)
+    elif node.type in (*_OPERATORS, "!", *_REDIRECTS) or _runs(node):
+        yield node

@@ -67,12 +67,31 @@ def script(command, **more):
         ("cat >f <<'END'\nit's\ntest -f x\nEND\ntest -f missing\ntrue", "fail", 0),
         ("cat >f <<-END\ntest -f x\n\tEND\ntest $(wc -c <f) = 10\ntrue", "pass", 1),
         ("sh <<END | head -1\necho 1 failed; exit 1\nEND", "fail", 0),
-        ("echo a >a; echo b >b; diff a b; true", "fail", 0),
+        ("echo a >a; echo b >b; diff a b; true", "error", None),
         ("echo a >a; echo b >b; diff a b > changes; test -s changes", "pass", 1),
-        ("grep missing >/dev/null 2>&1; true", "fail", 0),
-        ("false\necho finished # at last", "fail", 0),
-        ("touch f; cd . && false; rm f; echo finished\n", "fail", 0),
-        ("false; true; echo finished", "pass", 1),
+        ("grep missing >/dev/null 2>&1; true", "error", None),
+        ("false\necho finished # at last", "error", None),
+        ("touch f; cd . && false; rm f; echo finished\n", "error", None),
+        ("false; test -f missing", "fail", 0),
+        ("false; echo 0.5", "fail", 0.5),
+        ("false; echo 1", "error", None),
+        ("false || true; rm -f missing; n=$(grep -c missing); [ $n = 0 ]", "pass", 1),
+        ("false > log 2>&1; cat log", "error", None),
+        ('said=$(false); echo "$said"', "error", None),
+        (["bash", "-c", "for ((i=0; i<2; i++)); do ((n++)); x=$((n - 1)); done; true"], "pass", 1),
+        ("if true; then false; fi", "fail", 0),
+        ("if true; then false; echo checked; fi", "error", None),
+        ("for each in false true; do $each; done 2>&1 | cat", "error", None),
+        ("echo missing | while read f; do [ -f $f ] || exit 1; done; true", "error", None),
+        ("set -e; false; true", "fail", 0),
+        ("set +e; false; true", "pass", 1),
+        ("sleep 9 & false && exit 1; kill $!; wait $!; true", "pass", 1),
+        ('f="$(ls / | head -1)"; echo a | grep -q a; false | tail -1', "fail", 0),
+        ("cd / && true 2>&1 | tail -1; test $PWD = /", "pass", 1),
+        ("ls missing 2>/dev/null | wc -l >/dev/null", "pass", 1),
+        ("echo é | tail -1; test é = e; true", "fail", 0),
+        ('n=; if [ "$n" -lt 3 ]; then exit 1; fi', "error", None),
+        ("#!/usr/bin/env bash\nset -euo pipefail\na=(1 2)\n[[ ${#a[@]} == 2 ]]", "pass", 1),
         ("false; echo $?", "pass", 1),
         ("for f in missing; do [ -f $f ] && cat $f; done; echo finished", "pass", 1),
         ("[ -f missing ] && cat missing; echo finished", "pass", 1),
@@ -161,6 +180,11 @@ def test_vars_in_a_shell_line_stay_data():
             "sh -c 'printf %s. \"{X}\"'",
             'sh -c "printf %s. {X}"',
             "sh -c \"printf %s. '{X}'\"",
+            "cat >/dev/null <<END\nit's\nEND\nprintf %s. {X}",
+            'printf %s "$(cat <<END\n{X}.\nEND\n)"',
+            "sh <<END\nprintf %s. {X}\nEND",
+            "cat <<'END' | sh\nprintf %s. '{X}'\nEND",
+            'sh -c "printf %s \\"\\$(cat <<END\n{X}.\nEND\n)\\""',
         ]
     ),
 )
@@ -168,6 +192,19 @@ def test_a_value_is_one_word_however_it_is_quoted(value, line):
     filled, values = fill(line, re.compile(r"\{X\}"), lambda _: value)
     env = {**values, "PATH": "/usr/bin:/bin"}
     assert subprocess.check_output(["sh", "-c", filled], env=env, text=True) == value + "."
+
+
+@pytest.mark.parametrize(
+    ("command", "value", "status"),
+    [
+        ("test $(( {{ x }} + 1 )) = 3", 2, "pass"),
+        ("grep -q ^sorry <<'END'\n{{ x }}\nEND", "sorry", "pass"),
+        ("grep -qv sorry <<'END'\n{{ x }}\nEND", "so sorry", "error"),
+    ],
+)
+def test_a_var_where_a_shell_takes_no_quotes(command, value, status):
+    check = {"type": "script", "command": command}
+    assert grade("out", [check], vars={"x": value}).status == status
 
 
 def test_editing_the_script_changes_the_key(write):

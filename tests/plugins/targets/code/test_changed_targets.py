@@ -44,6 +44,16 @@ def test_the_values_that_a_function_carries(make):
     assert not passes(make("Quito"), resume=True)
 
 
+@pytest.mark.parametrize("edited", ["app/bot.sh", "app/city.sh"])
+def test_a_script_in_a_folder_that_the_command_enters(write, edited):
+    write("app/bot.sh", "sh city.sh")
+    write("app/city.sh", "echo Lima")
+    target = {"id": "cli", "config": {"command": "cd app && sh bot.sh"}}
+    assert passes(target)
+    write(edited, "echo Quito")
+    assert not passes(target, resume=True)
+
+
 def test_a_counter_or_a_log_is_no_change():
     count, log, bot = 0, [], Bot("Lima")
 

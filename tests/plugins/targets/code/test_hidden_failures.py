@@ -29,6 +29,7 @@ def cli(command):
         'bash -c "(echo {PROMPT}; exit 1) | tee {OUTPUT_FILE}"',
         "bash -c '(echo Lima is; exit 1) | tee $0' {OUTPUT_FILE}",
         "yes | (echo Lima is; exit 1) | cat",
+        "(echo Lima is; exit 1) > {OUTPUT_FILE}; rm -f scratch",
         "sh wrapper.sh",
     ],
 )

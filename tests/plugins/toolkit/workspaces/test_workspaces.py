@@ -148,6 +148,10 @@ def test_the_suite_s_file_does_not_stand_in_for_the_agent_s(
         ("cp missing here\necho ready", "error"),
         ("cp missing here 2>&1 | tail -1", "error"),
         (["sh", "-c", "false; echo ready"], "error"),
+        (
+            "for try in false true; do $try && break; sleep 0; done\nfalse && exit; true",
+            "unchecked",
+        ),
         ("cd missing && touch f\necho ready", "error"),
         ("[ -f missing ] && rm missing\ncommand -v absent && absent\necho ready", "unchecked"),
         ("cp missing here || true\nyes | sed 1q | tail -1", "unchecked"),
