@@ -22,15 +22,15 @@ An LLM judge grades outputs against a criterion. You review the criterion. Reply
 object that has these keys, in this order:
 
 "near_misses": [] if each demand of the criterion needs understanding: a claim that can be \
-paraphrased or denied, a name that must be used in a certain way, an open-ended list, or code that \
-must be absent, since good answers often show what to avoid. Otherwise {NEAR_MISSES} short \
-outputs, unlike each other, on which the judge will rule. They stand for the next runs, so each \
-must be an ordinary answer to the task in the examples. Half meet the criterion, in its other \
-usual spellings, layouts and markup. Half just miss it in the usual ways, such as a like name, a \
-wrong value or a part left out. If the criterion asks for a place, an order or a use that ordinary \
-answers often get wrong, one must have the right text and get that wrong. Leave out what would be \
-a freak for this task, since any text can be denied, offered as a guess or talked around. Use the \
-values in "vars".
+paraphrased or denied, an amount or a time that an answer works out or may put in other units, a \
+name that must be used in a certain way, an open-ended list, or code that must be absent, since \
+good answers often show what to avoid. Otherwise {NEAR_MISSES} short outputs, unlike each other, \
+on which the judge will rule. They stand for the next runs, so each must be an ordinary answer to \
+the task in the examples. Half meet the criterion, in its other usual spellings, layouts and \
+markup. Half just miss it in the usual ways, such as a like name, a wrong value or a part left \
+out. If the criterion asks for a place, an order or a use that ordinary answers often get wrong, \
+one must have the right text and get that wrong. Leave out what would be a freak for this task, \
+since any text can be denied, offered as a guess or talked around. Use the values in "vars".
 
 "checks": plain checks, all of which must pass, that give a careful judge's verdict on the \
 examples, on your near misses and on any other ordinary output. Try them on each near miss, and \
