@@ -15,6 +15,7 @@ from agentv_core import (
     NoVerdictError,
     SubScore,
     clip,
+    json_safe,
     to_json,
     to_text,
 )
@@ -83,7 +84,7 @@ def _number(value: Any) -> float:
 def _data_in(value: Any) -> list[Any]:
     """The data in an answer: itself, or the JSON in a fence or among prose. The likeliest leads."""
     if not isinstance(value, str):
-        return [value]
+        return [json_safe(value)]
     with suppress(ValueError):
         return [strict_json(value)]
     objects: list[Any] = list(whole_objects(value))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, ClassVar
@@ -11,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from agentv_core import Context, CriterionResult, NoVerdictError, SubScore, clip, reaches, to_json
-from agentv_plugins.graders.retrieval.retrieved import ReadsContext, id_of
+from agentv_plugins.graders.retrieval.retrieved import ReadsContext, ids_of
 from agentv_plugins.toolkit.data.spelling import Spelled
 from agentv_plugins.toolkit.data.values import printed
 
@@ -27,14 +28,14 @@ def _id(written: object) -> str:
 
 
 def _grades(written: Any) -> dict[str, Any]:
-    """A var or a table's cell gives its list as JSON, or with commas between the ids."""
+    """A var or a table's cell gives its list as JSON, or with commas or lines between the ids."""
     if isinstance(written, str) and written.lstrip().startswith(("[", "{")):
         with suppress(ValueError):
             written = json.loads(written)
         if isinstance(written, str):
             raise ValueError("is not a list in JSON; put each id in double quotes")
     if isinstance(written, str):
-        written = written.split(",")
+        written = re.split(r"\s*[,;\n]\s*", written.strip())
     if not isinstance(written, dict):
         written = dict.fromkeys(map(_id, written if isinstance(written, list) else [written]), 1)
     if not (grades := {_id(name): grade for name, grade in written.items() if grade != 0}):
@@ -60,7 +61,8 @@ class Ranked(ReadsContext):
 
     async def compute_score(self, ctx: Context) -> SubScore:
         last = (ctx.response.turns or [ctx.response])[-1:]  # ranks are those of one search
-        found = [*map(_found_id, await self.retrieved(ctx, last))][: self.k]
+        passages = await self.retrieved(ctx, last)
+        found = [*map(self._banned_or_own_id if self._bans else _found_id, passages)][: self.k]
         ranks = {name: found.index(name) + 1 for name in self.value if name in found}
         criteria = [
             CriterionResult(
@@ -88,6 +90,17 @@ class Ranked(ReadsContext):
         """Negated, and without a threshold, it means that none of the documents is found."""
         return self.negate and "threshold" not in self.model_fields_set
 
+    def _banned_or_own_id(self, passage: Any) -> str:
+        """A chunk may have an id of its own, and name its document in another field."""
+        own = _found_id(passage)
+        banned = (name for name in map(printed, ids_of(passage)) if name in self.value)
+        if isinstance(passage, str) and " " in own and " " not in "".join(self.value):
+            raise NoVerdictError(
+                "a retrieved passage is only text, so its document is not known; have the target "
+                f"return an `id` with each passage. It gave {clip(own, 80)!r}"
+            )
+        return next(banned, own)
+
     def describe_negated(self) -> str:
         if not self._bans:
             return super().describe_negated()
@@ -103,13 +116,13 @@ class Ranked(ReadsContext):
 
 
 def _found_id(passage: Any) -> str:
-    if (name := id_of(passage)) is None:
+    if not (names := ids_of(passage)):
         raise NoVerdictError(
             "a retrieved passage has no `id`; have the target return one with each passage. "
             f"It gave {clip(to_json(passage), 80)}"
         )
     try:
-        return _id(name)
+        return _id(names[0])
     except ValueError as error:
         raise NoVerdictError(f"in the context, {error}") from None
 

@@ -106,9 +106,9 @@ def text_of(passage: Any) -> str:
     return f"{text.strip()}\n{to_json(rest)}" if rest and text.strip() else text.strip()
 
 
-def id_of(passage: Any) -> Any:
-    """An object's id, if it has one. Anything else is its own id."""
+def ids_of(passage: Any) -> list[Any]:
+    """An object's ids, its own first. Anything else is its own id."""
     if not isinstance(passage, dict):
-        return passage
-    own, inner = first_of(passage, *_ID_KEYS), passage.get("metadata")
-    return first_of(inner, *_ID_KEYS) if own is None and isinstance(inner, dict) else own
+        return [passage]
+    places = (each for each in (passage, passage.get("metadata")) if isinstance(each, dict))
+    return [place[key] for place in places for key in _ID_KEYS if place.get(key) is not None]

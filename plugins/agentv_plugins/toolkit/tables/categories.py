@@ -14,4 +14,4 @@ def category(text: str) -> str:
     """A category, however it is typed: `Order status` and `order_status`, or `1` and `1.0`."""
     if whole := re.fullmatch(r"(-?\d+)(?:\.0+)?", text):
         return whole[1]
-    return plain(unicodedata.normalize("NFKC", text).casefold())
+    return plain(unicodedata.normalize("NFKC", text).casefold().removesuffix("\ufe0f"))

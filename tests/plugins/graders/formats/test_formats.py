@@ -2,10 +2,12 @@ import json
 import pickle
 import subprocess
 import sys
+from dataclasses import make_dataclass
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import create_model
 
 from agentv_core import Scope, SuiteError, grade
 from agentv_plugins.toolkit.data.values import json_objects
@@ -220,3 +222,9 @@ def test_no_write_gets_past_rules_that_allow_only_reading(sql, rules):
 def test_the_name_of_a_cte_is_no_table_and_hides_none(sql, status):
     rules = {"databaseType": "PostgreSQL", "allowedTables": ["select::null::users"]}
     assert grade(sql, [{"type": "is-sql", "value": rules}]).status == status
+
+
+@pytest.mark.parametrize("kind", [make_dataclass("Order", ["a"]), create_model("Order", a=str)])
+def test_the_fields_of_an_object_are_read_like_those_of_a_mapping(kind):
+    assert status(kind(a="x"), "field-accuracy", {"a": "x"}) == "pass"
+    assert status(kind(a="x"), "not-field-accuracy", {"a": "x"}) == "fail"

@@ -79,6 +79,9 @@ def test_a_negated_check_bans_each_document(kind):
     assert not scored(kind, ("b", "c")).passed
     assert scored(kind, ("c", "d")).passed
     assert scored(kind, ("b", "c"), threshold=0.9).passed
+    assert scored(kind, found=[{"id": "8f1c", "metadata": {"source": "b"}}]).status == "fail"
+    assert scored(kind, "a\nb; c\n", found=["b"]).status == "fail"
+    assert scored(kind, found=["[b] The text of a passage"]).status == "error"
 
 
 @pytest.mark.parametrize("key", ["contexts", "retrievedContexts", "retrieval_context"])

@@ -308,11 +308,13 @@ def test_a_logged_failure_is_no_answer(write):
     said = [failure, json.dumps([failure]), "#N/A", {"choices": [cut]}]
     said += [{"object": "chat.completion", "choices": []}, {"promptFeedback": {"blockReason": "X"}}]
     said += [{"success": False, "message": "timed out"}]
+    said += [{"choices": []}, {"candidates": [{"finishReason": "SAFETY"}]}, "[object Object]"]
+    said += [{"status_code": 500, "body": {"error": {"message": "busy"}}}]
     said += ["An error is #N/A", {"error": None, "a": "hi"}, {"success": False, "reason": "late"}]
     write("log.jsonl", lines(*({"n": n, "reply": each} for n, each in enumerate(said))))
     run = evaluate(write("EVAL.yaml", suite("log.jsonl", {"id": "n", "output": "reply"}, HARMLESS)))
-    statuses = [row.status for row in sorted(run, key=lambda row: row.test_id)]
-    assert statuses == ["error"] * 7 + ["pass"] * 3
+    statuses = [row.status for row in sorted(run, key=lambda row: int(row.test_id))]
+    assert statuses == ["error"] * 11 + ["pass"] * 3
 
 
 def test_a_failure_in_the_column_of_outputs_is_no_answer(write):

@@ -228,6 +228,17 @@ def test_a_typo_in_a_row_cannot_switch_a_check_off(run, meant, typed):
         run(by_kind([meant], [meant, typed]))
 
 
+def test_a_flag_is_true_false_or_refused(run):
+    def flagged(*values):
+        tests = [{"vars": {"cite": value}} for value in values]
+        return json.dumps(suite({**PASSES, "when": {"cite": True}}, tests=tests))
+
+    assert [row.status for row in run(flagged("yes", "✓", "✔️"))] == ["pass"] * 3
+    assert sorted(row.status for row in run(flagged("y", "no", ""))) == ["pass", *["unchecked"] * 2]
+    with pytest.raises(SuiteError, match="'x' in some tests, which is neither true nor false"):
+        run(flagged("yes", "x"))
+
+
 def test_a_typo_in_a_name_cannot_switch_a_check_off(run):
     def by_names(*rows):
         tests = [{"vars": dict.fromkeys(names, "x")} for names in rows]

@@ -46,8 +46,14 @@ def logged_failure(data: Any, path: str) -> NoVerdictError | None:
 def _is_failure(data: Any) -> bool:
     match data:
         case str():
-            return bool(_SHEET_ERROR.fullmatch(data))
-        case {"choices": [{"finish_reason": str(reason)}, *_]}:
+            return data == "[object Object]" or bool(_SHEET_ERROR.fullmatch(data))
+        case {"choices": [], **rest} if rest.keys() <= {"id", "model", "created", "usage"}:
+            return True
+        case {"status_code": int(status), "body": _}:  # a line of a batch's results
+            return status >= 400
+        case {"choices": [{"finish_reason": str(reason)}, *_]} | {
+            "candidates": [{"finishReason": str(reason)}, *_]
+        }:
             return Response(finish_reason=reason).ending in ("broken", "filter")
         case {"object": "response" | "chat.completion"} | {"promptFeedback": {"blockReason": _}}:
             return not _messages(data) or data.get("status") == "failed"

@@ -25,7 +25,7 @@ _MOST_NAMED = 500
 """How many other names and values are kept, to suggest the one that was meant."""
 _LONGEST_LIST = 500
 _SHORTEST_WORD = 5
-_BOOLEANS = {True: ["true", "yes", "y", "1"], False: ["false", "no", "n", "0"]}
+_BOOLEANS = {True: ["true", "yes", "y", "1", *"✓✔✅☑"], False: ["false", "no", "n", "0", *"✗✘❌"]}
 _SHAPES = (
     "must be the name of a column, such as `expected_output`, "
     "or names with their values, such as `{category: billing}`"
@@ -122,8 +122,16 @@ class _Term:
                     "them out; correct it, or if it is another name, give it a `when` of its own"
                 )
                 yield message, own.rstrip("s") != other.rstrip("s")  # a plural may be another var
+        is_a_flag = [*(self.allowed or {}).values()] in ([_BOOLEANS[True]], [_BOOLEANS[False]])
         for word, text in self._values.items():
             if word in named:
+                continue
+            if is_a_flag and word not in ("", "n/a", "-", *_BOOLEANS[True], *_BOOLEANS[False]):
+                message = (
+                    f"'{self.name}' is '{text}' in some tests, which is neither true nor false; "
+                    "write yes or no there, or add it to the condition"
+                )
+                yield message, True
                 continue
             meant = next((each for each in sorted(self.words) if _is_typo(word, each)), None)
             near = meant or Keys.nearest(word, self.words, cutoff=0.85)
