@@ -25,9 +25,10 @@ from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.graders.scripts.place import RunsCode
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
-from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
-from agentv_plugins.toolkit.scripting.shell_failures import GREP, for_check, unheeded
+from agentv_plugins.toolkit.scripting.placeholders import fill
+from agentv_plugins.toolkit.scripting.process import command_text, workspace_env
+from agentv_plugins.toolkit.scripting.programs import anchored, require_program
+from agentv_plugins.toolkit.scripting.shell_failures import GREP, run_script
 
 TIME_LIMIT = 120
 
@@ -148,8 +149,9 @@ class Script(RunsCode):
         try:
             async with ctx.session.own_code:
                 with ExitStack() as files:
-                    done = await run_command(
-                        for_check(command),
+                    done, doubt = await run_script(
+                        command,
+                        "check",
                         cwd=cwd,
                         timeout=limit,
                         env={**self._place.env, **values, **workspace_env(ctx.workspace)},
@@ -157,7 +159,6 @@ class Script(RunsCode):
                     )
         except NoVerdictError as error:
             raise NoVerdictError(f"{label}: {error}") from None
-        done, doubt = unheeded(done)
         node = read_reply(done, self.threshold, label, searches=self._searches)
         if doubt and node.passed:
             node.error = f"{label}: {doubt}"

@@ -32,6 +32,7 @@ from agentv_plugins.toolkit.scripting.command_files import (
 )
 from agentv_plugins.toolkit.scripting.crashes import died_in, ends_in_crash
 from agentv_plugins.toolkit.scripting.inputs import config_digests, variables_read
+from agentv_plugins.toolkit.scripting.placeholders import fill
 from agentv_plugins.toolkit.scripting.process import (
     MAX_STDOUT,
     Finished,
@@ -40,9 +41,9 @@ from agentv_plugins.toolkit.scripting.process import (
     without_colour,
     workspace_env,
 )
+from agentv_plugins.toolkit.scripting.programs import anchored, require_program
 from agentv_plugins.toolkit.scripting.script_context import context_of, options_of
-from agentv_plugins.toolkit.scripting.shell import anchored, fill, require_program
-from agentv_plugins.toolkit.scripting.shell_failures import for_target, unheeded
+from agentv_plugins.toolkit.scripting.shell_failures import run_script
 
 _NAMES = ("PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "FILES", "EVAL_ID", "ATTEMPT", "WORKSPACE_PATH")
 _PLACEHOLDER = re.compile(rf"(?<!\$)\{{({'|'.join(_NAMES)}|(?:path|basename) \d+)\}}")
@@ -73,8 +74,15 @@ class _CommandTarget(Target):
     ) -> Finished:
         env = {**self.env, **values, **workspace_env(request.workspace)}
         track_command(self.command, self.env, self.cwd, self.base_dir)
-        run = for_target(command) if isinstance(command, str) else command
-        done, doubt = unheeded(await run_command(run, cwd=cwd, timeout=request.timeout, env=env))
+        if isinstance(command, str):
+            done, doubt = await run_script(
+                command, "target", cwd=cwd, timeout=request.timeout, env=env
+            )
+        else:
+            done, doubt = (
+                await run_command(command, cwd=cwd, timeout=request.timeout, env=env),
+                None,
+            )
         if done.exit_code:
             raise TargetError(done.failure)
         if _HIDES_STATUS.search(command_text(self.command)) and died_in(done.stderr):

@@ -6,141 +6,208 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from operator import itemgetter
+from tempfile import NamedTemporaryFile
+from typing import Any, Literal, NamedTuple
 
 from agentv_core import clip
-from agentv_plugins.toolkit.scripting.process import Finished
-from agentv_plugins.toolkit.scripting.shell_syntax import Command, Part, Script, Step
+from agentv_plugins.toolkit.scripting.process import Finished, command_text, run_command
+from agentv_plugins.toolkit.scripting.shell_scripts import Command, Script
+from agentv_plugins.toolkit.scripting.shell_syntax import Parser, Part, Step
+
+Role = Literal["check", "target", "setup"]
+"""A check ends at a test that fails, and a setup at any step. Other failures are reported."""
 
 GREP = r"(?:[ef]?grep|rg)"
 """A pattern for the names of programs that search."""
 _QUIET_GREP = rf"{GREP}(?: +-\w+)* +(?:-\w*q|--quiet)"
+_TEST = re.compile(rf"test |\[\[? |\(\(.*(?:[<>]|[=!]=)|cmp |diff -q|{_QUIET_GREP}")
+"""These are only there for their status."""
+_PROBE = re.compile(
+    rf"{_TEST.pattern}|(?:{GREP}|(?:git )?diff|pgrep|command -v|which|type|ls|find|expr) "
+)
+"""These may well find nothing."""
 _FILTER = re.compile(r"(?:tail|tee|cat|head|sort|uniq|cut|tr|sed|wc|nl|fold|column)(?!\S)")
 """These only reshape text, and succeed whatever the program before them did."""
 _STOPS_READING = re.compile(r"head(?!\S)|sed\s")
-_LOOKS_FOR_ONE = re.compile(rf"{_QUIET_GREP}|{GREP} -m")
 _ENDLESS = re.compile(r"yes\b|tail .*-\w*[fF]|.*/dev/(?:u?random|zero)")
-_TEST = re.compile(rf"test |\[\[? |cmp |diff -q|{_QUIET_GREP}")
-"""These are only there for their status."""
-_PROBE = re.compile(rf"{_TEST.pattern}|{GREP} |command -v |which |type |ls |find ")
-"""These may well find nothing."""
-_LEAVES = re.compile(r"(?:break|continue|exit|return)\b")
-_TIDIES = re.compile(r"(?:rm|rmdir|mkdir|p?kill|killall|wait|read|shift|let|echo|printf)\b")
-_SAVES_A_SEARCH = re.compile(rf"(?:{GREP}|diff) .*(?<![2<>])>>? *+(?!/dev/null|&)")
-_CAPTURES = re.compile(rf"""\w+="?\$\((?!\(|(?:.*[(| ])?(?:{_PROBE.pattern}|diff |expr ))""")
-_SETS_ERREXIT = re.compile(r"\bset(?: +-\w+)* +(?:[-+]\w*e|[-+]o errexit)")
+_MINOR = re.compile(
+    r"(?:rm|rmdir|mkdir|p?kill|killall|wait|read|shift|let|echo|printf|export|local|set)\b|\(\("
+    rf"""|\w+=(?!"?\$\((?!\(|(?:.*[(| ])?(?:{_PROBE.pattern})))(?:"[^"]*"|'[^']*'|\(.*\)|\S)*+\Z"""
+)
+"""Those that tidy up or print, and assignments that run no program which matters."""
+_SAVES_OUTPUT = re.compile(r"(?<![2<>])>>? *+(?!/dev/null|&)")
+_REACTS = re.compile(r"(?:break|continue|exit|return)\b|\w+=\w*\Z")
+_SAYS_IT_FAILED = re.compile(r"(?i)(?:echo|printf)\b.*\b(?:fail\w*|false|error)\b")
+_SAYS_IT_PASSED = re.compile(r"(?i)(?:echo|printf)\b.*(?:\b(?:ok|pass(?:ed)?)\b|✓|✅)")
+_ERREXIT = re.compile(r"(?:^| )([-+])(?:[a-z]*e|o errexit)")
 
-_PATIENTLY = 'patiently() { "$@" && cat >/dev/null; }; '
-"""It lets the program before it in a pipeline finish, and so have a status of its own."""
-_MARK = "agentv-unheeded "
-_UNHEEDED = f'exec 7>&2; unheeded() {{ printf "{_MARK}%s %s\\n" $1 "$2" >&7; return $1; }}; '
-"""It reports a step on standard error, wherever the step itself sends that."""
+_FUNCTIONS = {
+    # It lets the program before it in a pipeline finish, and so have a status of its own.
+    "agentv_patiently": '"$@" && cat >/dev/null',
+    # 141 is the status of a program that had more to write than was read.
+    "agentv_unless_cut": "[ $1 = 141 ] || return $1",
+    "agentv_unheeded": 'printf "%s %s\\n" $1 "$2" >>"$AGENTV_UNHEEDED"; return $1',
+}
 
 Edits = Iterator[tuple[int, str]]
+Pipeline = list[Part]
 
 
-def for_check(command: Command) -> Command:
-    """A script that ends at a test which fails, and reports other failures for `unheeded`."""
-    return _rewritten(_hashable(command), _check_edits)
-
-
-def for_target(command: Command) -> Command:
-    """A script in which each program of a pipeline counts, and that reports for `unheeded`."""
-    return _rewritten(_hashable(command), _target_edits)
-
-
-def for_setup(command: Command) -> Command:
-    """A script that ends at the first step which fails."""
-    return _rewritten(_hashable(command), _setup_edits, "set -e; ")
-
-
-def unheeded(done: Finished) -> tuple[Finished, str | None]:
-    """How a script ended, and what to say if it went on after a step had failed."""
-    report = rf"{_MARK}(\d+) (.*)\n"
-    if not (found := re.search(report, done.stderr)):
-        return done, None
-    return done._replace(stderr=re.sub(report, "", done.stderr)), (
-        f"`{found[2]}` exited with status {found[1]}, and the script went on; "
-        "write `|| exit` after it if it must succeed, or `|| true` if it need not"
-    )
-
-
-def _hashable(command: Command) -> str | tuple[str, ...]:
-    return command if isinstance(command, str) else tuple(command)
+async def run_script(
+    command: Command, role: Role, *, env: Mapping[str, str], **how: Any
+) -> tuple[Finished, str | None]:
+    """`run_command`, and what to say if the script went on after a step had failed."""
+    command = _rewritten(command if isinstance(command, str) else tuple(command), role)
+    if "agentv_unheeded" not in command_text(command):
+        return await run_command(command, env=env, **how), None
+    with NamedTemporaryFile(prefix="agentv-") as log:
+        done = await run_command(command, env={**env, "AGENTV_UNHEEDED": log.name}, **how)
+        status, _, step = log.readline().decode(errors="replace").strip().partition(" ")
+    advice = "write `|| exit` after it if it must succeed, or `|| true` if it need not"
+    doubt = f"`{step}` exited with status {status}, and the script went on; {advice}"
+    return done, doubt if status else None
 
 
 @lru_cache(maxsize=256)
-def _rewritten(
-    written: str | tuple[str, ...], edits_of: Callable[[Script, Step], Edits], prologue: str = ""
-) -> Command:
+def _rewritten(written: str | tuple[str, ...], role: Role) -> Command:
     command = written if isinstance(written, str) else list(written)
     if not (script := Script.of(command)):
         return command
-    edits = [edit for step in script.steps() for edit in edits_of(script, step)]
-    added = "".join(text for _, text in edits)
-    prologue += _PATIENTLY * ("patiently" in added) + _UNHEEDED * ("unheeded" in added)
-    lacks_pipefail = "pipefail" in added and script.shell.rpartition("/")[2] == "sh"
-    return script.inserting(prologue, edits).command(_pipefail_shell() if lacks_pipefail else ())
+    steps = [*_in_context(Parser(script.text).steps, is_read=False, is_final=True)]
+    settings = (step.parts[0].words for step in steps if step.parts[0].words.startswith("set "))
+    errexit = "".join(_ERREXIT.findall(" ".join([*script.flags, *settings])))
+    edits: list[tuple[int, str]] = []
+    for step in steps:
+        edits += () if "PIPESTATUS" in script.text else _pipefail(step, role)
+        edits += () if step.is_read else _heeding(step, role, errexit)
+    text, added = script.text, "".join(words for _, words in edits)
+    for place, words in sorted(edits, key=itemgetter(0))[::-1]:
+        text = text[:place] + words + text[place:]
+    defined = "".join(
+        f"{name}() {{ {body}; }}; " for name, body in _FUNCTIONS.items() if name in added
+    )
+    lacks_pipefail = "pipefail" in added and script.shell.rpartition("/")[2] in ("sh", "dash")
+    prologue = defined + "set -e; " * (role == "setup")
+    return script.command(prologue + text, _pipefail_shell() if lacks_pipefail else ())
 
 
-def _check_edits(script: Script, step: Step) -> Edits:
-    yield from _pipefail(step, _ends_in_a_filter)
-    last = step.parts[-1]
-    if _TEST.match(last.words) and not step.is_read:
-        yield last.end, " || exit"
-    elif not _SAVES_A_SEARCH.match(last.words):
-        yield from _reported(script, step)
+class _Step(NamedTuple):
+    parts: list[Part]
+    is_read: bool
+    """The script does something with its status, or runs it in the background."""
+    is_final: bool
+    """Its status becomes that of the script."""
+
+    @property
+    def pipelines(self) -> list[Pipeline]:
+        found: list[Pipeline] = []
+        for part in self.parts:
+            if part.before in ("|", "|&"):
+                found[-1].append(part)
+            else:
+                found.append([part])
+        return found
 
 
-def _target_edits(script: Script, step: Step) -> Edits:
-    yield from _pipefail(step, lambda parts: not any(_LOOKS_FOR_ONE.match(p.words) for p in parts))
-    if not _PROBE.match(step.parts[-1].words):
-        yield from _reported(script, step)
+def _in_context(steps: list[Step], *, is_read: bool, is_final: bool) -> Iterator[_Step]:
+    """Each step, and then those inside it."""
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
+        next_line = following.parts[0].words.partition("\n")[0] if following else ""
+        read = is_read or step.in_background or "$?" in next_line or "PIPESTATUS" in next_line
+        yield (own := _Step(step.parts, read, is_final and not following))
+        pipelines = own.pipelines
+        for pipeline, after in zip(pipelines, [*pipelines[1:], None], strict=True):
+            is_tested = bool(after and not _gives_up(after)) or pipeline[0].is_negated
+            for keyword, inner in (body for part in pipeline for body in part.bodies):
+                is_asked = keyword in ("if", "elif", "while", "until", "function")
+                yield from _in_context(
+                    inner,
+                    is_read=read or is_tested or is_asked,
+                    is_final=own.is_final and keyword != "do",
+                )
 
 
-def _setup_edits(_script: Script, step: Step) -> Edits:
-    yield from _pipefail(step, _ends_in_a_filter)
-    if len(step.pipelines) > 1 and not _may_fail(step):  # `set -e` passes over `a && b`
-        yield step.parts[-1].end, " || exit"
+def _gives_up(pipeline: Pipeline) -> bool:
+    return pipeline[0].before == "||" and bool(re.fullmatch(r"exit(?! 0).*", pipeline[0].words))
 
 
-def _reported(script: Script, step: Step) -> Edits:
+def _heeding(step: _Step, role: Role, errexit: str) -> Edits:
+    """Makes the failure of a step count, from its last condition on.
+
+    `errexit` has the sign of each `set -e` or `set +e` in the script.
+    """
+    pipelines = step.pipelines
     first, last = step.parts[0], step.parts[-1]
-    runs_a_program = first.node.type in ("command", "subshell") or _CAPTURES.match(first.words)
-    is_minor = len(step.parts) == 1 and (_TIDIES.match(first.words) or not runs_a_program)
-    has_own_rule = _SETS_ERREXIT.search(" ".join(["set", *script.flags, script.text]))
-    if not (step.is_final or is_minor or has_own_rule or _may_fail(step)):
-        words = " ".join(f"{part.before} {part.words}" for part in step.parts)
-        yield last.end, f" || unheeded $? {shlex.quote(clip(words, 80))}"
+    if any(part.before == "||" for part in step.parts) or _is_an_alarm(pipelines):
+        return
+    if role == "check" and _TEST.match(last.words):
+        yield last.end, " || exit"
+        return
+    if "+" in errexit:
+        return
+    if not _SAYS_IT_PASSED.match(last.words):
+        conditions = [i for i, each in enumerate(pipelines[:-1], 1) if _is_a_condition(each)]
+        pipelines = pipelines[max(conditions, default=0) :]
+        first = pipelines[0][0]
+    parts = [part for pipeline in pipelines for part in pipeline]
+    if role == "setup":  # `set -e` passes over `a && b`, and would be turned off in a block
+        if len(pipelines) > 1 and not any(part.bodies for part in parts):
+            yield from _followed_by("exit", first, last)
+    elif not (step.is_final or (errexit and len(pipelines) == 1) or _may_fail(parts, role)):
+        said = clip(" ".join(f"{part.before} {part.words}" for part in parts).lstrip("& "), 80)
+        yield from _followed_by(f"agentv_unheeded $? {shlex.quote(said)}", first, last)
 
 
-def _may_fail(step: Step) -> bool:
-    """Whether the script has a use for its status, or the step is a condition with an action."""
-    *earlier, last = step.pipelines
-    is_a_condition = any(each[-1].is_negated or _PROBE.match(each[-1].words) for each in earlier)
-    has_a_fallback = any(part.before == "||" for part in step.parts)
-    return step.is_read or is_a_condition or has_a_fallback or bool(_LEAVES.match(last[0].words))
+def _followed_by(fallback: str, first: Part, last: Part) -> Edits:
+    if first.before and not first.is_negated:
+        yield from ((first.start, "{ "), (last.end, f" || {fallback}; }}"))
+    else:
+        yield last.end, f" || {fallback}"
 
 
-def _ends_in_a_filter(parts: list[Part]) -> bool:
-    counts = parts[-1].words.startswith("wc") and _PROBE.match(parts[0].words)
-    return bool(_FILTER.match(parts[-1].words)) and not counts
+def _is_a_condition(pipeline: Pipeline) -> bool:
+    return pipeline[0].is_negated or bool(_PROBE.match(pipeline[-1].words))
 
 
-def _pipefail(step: Step, is_wanted: Callable[[list[Part]], bool]) -> Edits:
-    """Makes some pipelines fail if any program in them does, other than one that never ends."""
+def _is_an_alarm(pipelines: list[Pipeline]) -> bool:
+    """As in `curl ... && break` or `validate bad.json && exit 1`, where a failure is expected."""
+    action = pipelines[-1][0]
+    inner = [step.parts[0] for body in action.bodies if body.keyword == "{" for step in body.steps]
+    return any(
+        _REACTS.match(part.words) or _SAYS_IT_FAILED.match(part.words)
+        for part in (action, *inner)
+        if action.before
+    )
+
+
+def _may_fail(parts: list[Part], role: Role) -> bool:
+    last = parts[-1]
+    if len(parts) == 1 and last.bodies:  # its own steps are heeded
+        return last.bodies[0].keyword != "("
+    if _PROBE.match(last.words):
+        return role == "target" or bool(_SAVES_OUTPUT.search(last.words))
+    return len(parts) == 1 and bool(_MINOR.match(last.words))
+
+
+def _pipefail(step: _Step, role: Role) -> Edits:
+    """Makes pipelines fail if any program in them does, other than a search."""
     for pipeline in step.pipelines:
-        is_endless = bool(_ENDLESS.match(pipeline[0].words))
-        parts = pipeline[is_endless:]
-        if is_endless and any(_STOPS_READING.match(part.words) for part in parts[1:]):
-            continue  # the programs between them are cut short too
-        if len(parts) > 1 and is_wanted(parts) and _pipefail_shell():
-            yield parts[0].node.start_byte, "( set -o pipefail; "
-            for part in parts[1:]:
-                if _STOPS_READING.match(part.words):
-                    yield part.node.start_byte, "patiently "
-            yield parts[-1].end, " )"
+        last, parts = pipeline[-1], pipeline
+        if not step.is_final or last.words.startswith("wc"):
+            probes = [i for i, part in enumerate(pipeline[:-1], 1) if _PROBE.match(part.words)]
+            parts = pipeline[max(probes, default=0) :]
+        is_wanted = not _TEST.match(last.words) if role == "target" else _FILTER.match(last.words)
+        if len(parts) < 2 or not is_wanted or not _pipefail_shell():
+            continue
+        yield parts[0].start, "( set -o pipefail; "
+        for part in () if _ENDLESS.match(pipeline[0].words) else parts[1:]:
+            if _STOPS_READING.match(part.words):
+                yield part.start, "agentv_patiently "
+        has_a_block = any(part.bodies for part in parts)  # in which `||` would turn off `set -e`
+        yield last.end, " )" if has_a_block else " || agentv_unless_cut $? )"
 
 
 @cache

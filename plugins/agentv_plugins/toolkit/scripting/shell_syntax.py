@@ -1,186 +1,230 @@
-"""Finds the script in a command, and the steps in that."""
+"""Parses a shell script into its steps, and the quoted or nested spans of its text.
+
+tree-sitter's grammar would not do: it joins the lines after some pipelines into one command.
+"""
 
 from __future__ import annotations
 
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
-Command = str | list[str]
-"""A shell line, or a program and its arguments."""
-
-_SHELL = r"(?:/[\w/]*/)?(?:ba|z)?sh(?: +-\w+)*? +-\w*c(?= )"
-_WRAPPED = re.compile(
-    rf"""\s*(?P<shell>{_SHELL}) +(?:'(?P<single>[^']*)'|"(?P<double>(?:[^"$`\\]|\\.)*)")"""
-    r"(?P<rest>(?: (?:[^|;&\n]|>&)*)?\s*)",
-    re.DOTALL,
-)
-_SHEBANG = re.compile(r"\s*#! ?\S*(?:/|env +)(?P<shell>(?:ba|z)sh)(?P<flags>(?: +-\w+)*) *\n")
-_OPERATORS = ("|", "|&", "&&", "||")
-_JOINED = ("list", "pipeline", "redirected_statement", "negated_command", "heredoc_redirect")
-_REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_start")
-_STATEMENT = re.compile(
-    r"list|pipeline|subshell|(?:\w+_)?command|\w+_statement|function_definition"
-)
-_BLOCKS = (
-    *("subshell", "compound_statement", "function_definition", "if_statement", "case_statement"),
-    *("for_statement", "c_style_for_statement", "while_statement"),
-)
-_ENDS_A_CONDITION = ("then", "do_group")
+_LONGEST_COMMAND = 200
+_END = r"(?![^\s;&|()<>])"
+_SPACE = re.compile(r"(?:[^\S\n]|\\\n)*+(?:#[^\n]*+)?")
+_JOIN = re.compile(r"&&|\|\||\|&?")
+_SEPARATOR = re.compile(r"&|;(?![;&])")
+_CLOSER = re.compile(rf"\)|;;&?|;&|(?:then|elif|else|fi|do|done|esac|\}}){_END}|\Z")
+_OPENER = re.compile(rf"\((?!\()|(?:if|while|until|for|select|case|\{{){_END}")
+_FUNCTION = re.compile(r"function +[\w:.-]+(?: *\(\))?|[\w:.-]+ *\( *\)")
+_NEGATION = re.compile(rf"!{_END}")
+_HERE = re.compile(r"""<<(?P<tabs>-?) *(?P<word>(?:"[^"]*"|'[^']*'|[^\s;&|()<>'"])+)""")
+_REDIRECTION = re.compile(r"<<<|&>>?|[<>]&|>\||[<>](?!\()")
+_PLAIN = re.compile(r"""(?:[^\s;&|()<>'"`$\\]|\\[^\n]|\$(?![({']))++""")
+_NESTS = re.compile(r"\$[({]|[<>]?\(|`")
+_INSIDE = re.compile(r"""\\.|\$[({]|["'`(){}]""", re.DOTALL)
+_SINGLE = re.compile(r"""'[^']*+'?|\$'(?:\\.|[^'\\])*+'?""", re.DOTALL)
+_BRACKETS = {"(": ")", "{": "}"}
 
 
-@dataclass
+@dataclass(eq=False)
 class Part:
     """A program with its arguments and redirections, or a block such as a loop."""
 
-    node: Node
     before: str
     """The operator that joins it to the part before, if there is one."""
     is_negated: bool
-    end: int
-    words: str
+    start: int
+    end: int = 0
+    words: str = ""
+    bodies: list[Body] = field(default_factory=list)
 
 
 class Step(NamedTuple):
     """Parts that are joined by `|`, `&&` or `||`."""
 
     parts: list[Part]
-    is_read: bool
-    """The script does something with its status, or runs it in the background."""
-    is_final: bool
-    """Its status becomes that of the script."""
-
-    @property
-    def pipelines(self) -> list[list[Part]]:
-        found: list[list[Part]] = []
-        for part in self.parts:
-            if part.before.startswith("|") and part.before != "||":
-                found[-1].append(part)
-            else:
-                found.append([part])
-        return found
+    in_background: bool
 
 
-@dataclass
-class Script:
-    shell: str
-    flags: list[str]
-    text: str
-    rest: Command
-    """The arguments or redirections that follow it."""
+class Body(NamedTuple):
+    """The steps after a keyword such as `if`, `do` or `{`, or those of a `function`."""
 
-    @classmethod
-    def of(cls, command: Command) -> Script | None:
-        """A shell line itself, or what it or a list of arguments hands to `sh -c`."""
-        if isinstance(command, list):
-            if not (found := re.match(_SHELL, " ".join(command))):
-                return None
-            shell, *flags = found[0].split()
-            text, *rest = command[len(flags) + 1 :] or [""]
-            return cls(shell, flags, text, rest) if command[0] == shell else None
-        if found := _SHEBANG.match(command):
-            return cls(found["shell"], [*found["flags"].split(), "-c"], command, [])
-        if not (found := _WRAPPED.fullmatch(command)):
-            return cls("sh", ["-c"], command, [])
-        shell, *flags = found["shell"].split()
-        text = found["single"] or re.sub(r'\\([$`"\\])', r"\1", found["double"] or "")
-        return cls(shell, flags, text, found["rest"].rstrip() or [])
-
-    def command(self, shell: Sequence[str] = ()) -> Command:
-        """It as a command, perhaps for another shell."""
-        words = [*(shell or [self.shell]), *self.flags, self.text]
-        return shlex.join(words) + self.rest if isinstance(self.rest, str) else words + self.rest
-
-    def steps(self) -> list[Step]:
-        """All but those inside `$(...)`. A script that cannot be parsed has none."""
-        if not re.search(r"[|;\n]", self.text.strip()):
-            return []
-        import tree_sitter_bash
-        from tree_sitter import Language, Parser
-
-        root = Parser(Language(tree_sitter_bash.language())).parse(self._source).root_node
-        return [] if root.has_error else [*self._steps(root, is_read=False, is_final=True)]
-
-    def inserting(self, prologue: str, texts: Sequence[tuple[int, str]]) -> Script:
-        """The script with each text at its place, which is counted in bytes."""
-        source = bytearray(self._source)
-        for place, text in sorted(texts, key=itemgetter(0))[::-1]:
-            source[place:place] = text.encode(errors="replace")
-        return replace(self, text=prologue + source.decode())
-
-    @property
-    def _source(self) -> bytes:
-        return self.text.encode(errors="replace")
-
-    def _words(self, start: int, end: int) -> str:
-        return self._source[start:end].decode()
-
-    def _steps(self, block: Node, *, is_read: bool, is_final: bool) -> Iterator[Step]:
-        if self._words(block.start_byte, block.end_byte).startswith("((") and block.parent:
-            return
-        is_condition = block.type in ("if_statement", "elif_clause", "while_statement")
-        is_read |= block.type == "function_definition"
-        is_final &= block.type != "do_group"
-        inside = [node for node in block.children if node.type != "comment"]
-        if block.type == "c_style_for_statement":  # its head is arithmetic
-            inside = inside[-1:]
-        for index, node in enumerate(inside):
-            is_condition &= node.type not in _ENDS_A_CONDITION
-            if not _runs(node):
-                if node.type in ("do_group", "elif_clause", "else_clause", "case_item"):
-                    yield from self._steps(node, is_read=is_read, is_final=is_final)
-                continue
-            later = inside[index + 1 :]
-            following = next((each for each in later if _runs(each)), None)
-            read = is_read or is_condition or [each.type for each in later[:1]] == ["&"]
-            read = read or bool(following and self._reads_status(following))
-            parts = self._parts(node)
-            yield (step := Step(parts, read, is_final and following is None))
-            for part in parts:
-                is_tested = part.is_negated or any(
-                    each.before in ("&&", "||") for each in parts[parts.index(part) + 1 :]
-                )
-                if part.node.type in _BLOCKS:
-                    yield from self._steps(
-                        part.node, is_read=read or is_tested, is_final=step.is_final
-                    )
-
-    def _reads_status(self, node: Node) -> bool:
-        first_line = self._words(node.start_byte, node.end_byte).partition("\n")[0]
-        return "$?" in first_line or "PIPESTATUS" in first_line
-
-    def _parts(self, statement: Node) -> list[Part]:
-        """In the order of the text. The parser's own grouping is wrong around redirections."""
-        parts: list[Part] = []
-        before, is_negated = "", False
-        for node in _flattened(statement):
-            if node.type in _OPERATORS:
-                before, is_negated = node.type, is_negated and node.type in ("|", "|&")
-            elif node.type == "!":
-                is_negated = True
-            elif parts and not before:
-                parts[-1].end = node.end_byte
-                parts[-1].words = self._words(parts[-1].node.start_byte, node.end_byte)
-            else:
-                words = self._words(node.start_byte, node.end_byte)
-                parts.append(Part(node, before, is_negated, node.end_byte, words))
-                before = ""
-        return parts
+    keyword: str
+    steps: list[Step]
 
 
-def _runs(node: Node) -> bool:
-    return bool(_STATEMENT.fullmatch(node.type)) or node.type.startswith("variable_assignment")
+class Span(NamedTuple):
+    """Text in quotes, in a here-document or in arithmetic, or code inside any of those."""
+
+    kind: Literal["'", '"', "here", "quoted here", "arithmetic", "code"]
+    start: int
+    end: int
+    command: str = ""
+    """The command before the quote, or the line that opens the here-document."""
 
 
-def _flattened(node: Node) -> Iterator[Node]:
-    if node.type in _JOINED:
-        for child in node.children:
-            yield from _flattened(child)
-    elif node.type in (*_OPERATORS, "!", *_REDIRECTS) or _runs(node):
-        yield node
+class Parser:
+    """What it cannot make sense of, it passes over. `steps` is then empty."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._at = text, 0
+        self._waiting: list[re.Match[str]] = []
+        """The here-documents that start on the next line."""
+        self._is_sound = True
+        self.spans: list[Span] = []
+        """Each comes before those around it."""
+        steps = self._steps()
+        while self._at < len(text):
+            self._is_sound, self._at = False, self._at + 1
+            self._steps()
+        self.steps = steps if self._is_sound else []
+
+    def _take(self, pattern: re.Pattern[str] | str) -> str:
+        found = re.compile(pattern).match(self._text, self._at)
+        self._at = found.end() if found else self._at
+        return found[0] if found else ""
+
+    def _require(self, pattern: str) -> None:
+        self._is_sound &= bool(self._take(pattern))
+
+    def _skip_lines(self) -> None:
+        self._take(_SPACE)
+        while self._take("\n"):
+            waiting, self._waiting = self._waiting, []
+            for here in waiting:
+                self._here_document(here)
+            self._take(_SPACE)
+
+    def _here_document(self, here: re.Match[str]) -> None:
+        text, start, name = self._text, self._at, re.sub(r"""['"\\]""", "", here["word"])
+        indent = "\t*" if here["tabs"] else ""
+        last = re.compile(rf"(?m)^{indent}{re.escape(name)}$\n?|\Z").search(text, start)
+        assert last is not None
+        line = text[text.rfind("\n", 0, here.start()) + 1 : text.index("\n", here.end())]
+        if name == here["word"]:
+            self._expansions("", last.start())
+        kind: Literal["here", "quoted here"] = "here" if name == here["word"] else "quoted here"
+        self.spans.append(Span(kind, start, last.start(), line))
+        self._at = last.end()
+
+    def _steps(self) -> list[Step]:
+        """Those up to the next word or bracket that closes a block."""
+        steps = []
+        self._skip_lines()
+        while not _CLOSER.match(self._text, self._at):
+            parts = [self._part("")]
+            while joined := self._take(_JOIN):
+                self._skip_lines()
+                parts.append(self._part(joined))
+            steps.append(Step(parts, self._take(_SEPARATOR) == "&"))
+            self._skip_lines()
+        return steps
+
+    def _part(self, before: str) -> Part:
+        is_negated = bool(self._take(_NEGATION))
+        self._take(_SPACE)
+        part = Part(before, is_negated, self._at)
+        if self._take(_FUNCTION):
+            self._skip_lines()
+            part.bodies = [Body("function", [Step([inner := self._part("")], False)])]
+            part.end = inner.end
+        else:
+            if keyword := self._take(_OPENER):
+                part.bodies = self._case() if keyword == "case" else self._block(keyword)
+            elif self._take(r"\[\[(?=\s)"):
+                self._pass_to(r"\]\]")
+            part.end = self._words(part.start)
+        if part.end == part.start:
+            self._is_sound = False
+            self._take(r"(?s).")
+        part.words = self._text[part.start : part.end]
+        return part
+
+    def _block(self, keyword: str) -> list[Body]:
+        if keyword in ("for", "select"):
+            self._pass_to(rf"do{_END}")
+            keyword = "do"
+        bodies = [Body(keyword, self._steps())]
+        while keyword := self._take(rf"(?:then|elif|else|do){_END}"):
+            bodies.append(Body(keyword, self._steps()))
+        self._require(r"fi|done|[)}]")
+        return bodies
+
+    def _case(self) -> list[Body]:
+        bodies = []
+        self._pass_to(rf"in{_END}")
+        self._skip_lines()
+        while self._at < len(self._text) and not self._take(rf"esac{_END}"):
+            self._take(r"\(")
+            self._pass_to(r"\)")
+            bodies.append(Body("case", self._steps()))
+            self._take(r";;&?|;&")
+            self._skip_lines()
+        return bodies
+
+    def _pass_to(self, closer: str) -> None:
+        """Pass over words and operators, up to and including one that matches."""
+        self._skip_lines()
+        while not self._take(closer):
+            if not (self._word(self._at) or self._take(".")):
+                self._is_sound = False
+                return
+            self._skip_lines()
+
+    def _words(self, start: int) -> int:
+        """Pass over arguments and redirections, and give the end of the last."""
+        while True:
+            end = self._at
+            self._take(_SPACE)
+            if here := _HERE.match(self._text, self._at):
+                self._waiting.append(here)
+                self._at = here.end()
+            elif not (self._take(_REDIRECTION) or self._word(start)):
+                return end
+
+    def _word(self, command: int) -> bool:
+        start = self._at
+        while self._take(_PLAIN) or self._quoted(command) or self._nested(self._take(_NESTS)):
+            pass
+        return self._at > start
+
+    def _quoted(self, command: int) -> bool:
+        start, said = self._at, self._text[max(command, self._at - _LONGEST_COMMAND) : self._at]
+        if quoted := self._take(_SINGLE):
+            self.spans.append(Span("'", start + quoted.index("'") + 1, self._at, said))
+        elif self._take('"'):
+            self._expansions('"', len(self._text))
+            self.spans.append(Span('"', start + 1, self._at, said))
+        return self._at > start
+
+    def _nested(self, opener: str) -> bool:
+        start = self._at
+        if opener == "`":
+            inner = self._take(r"(?s)(?:\\.|[^`\\])*+")
+            spans = Parser(inner).spans
+            self.spans += [s._replace(start=s.start + start, end=s.end + start) for s in spans]
+            self._require("`")
+            self.spans.append(Span("code", start, self._at))
+        elif opener in ("$(", "<(", ">(") and not self._text.startswith("(", start):
+            self._steps()
+            self._require(r"\)")
+            self.spans.append(Span("code", start, self._at))
+        elif opener:
+            self._expansions(_BRACKETS[opener[-1]], len(self._text))
+            if opener != "${" and self._text.startswith("(", start):
+                self.spans.append(Span("arithmetic", start, self._at))
+        return bool(opener)
+
+    def _expansions(self, closer: str, end: int) -> None:
+        """Pass over text in which only `$` and the like mean anything, and over its `closer`."""
+        while found := _INSIDE.search(self._text, self._at, end):
+            self._at = found.end()
+            if found[0] == closer:
+                return
+            if found[0] in ("$(", "${", "`") or found[0] + closer == "()":
+                self._nested(found[0])
+            elif closer in (")", "}") and (found[0] == '"' or found[0] + closer == "')"):
+                self._at = found.start()
+                self._quoted(self._at)
+        self._at, self._is_sound = end, self._is_sound and not closer

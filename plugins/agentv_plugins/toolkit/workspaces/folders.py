@@ -22,9 +22,10 @@ from typing import Any
 from agentv_core import Attachment, NoVerdictError, clip, digest, in_thread, to_json
 from agentv_plugins.toolkit.finishing import to_its_end
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
-from agentv_plugins.toolkit.scripting.process import command_text, run_command, workspace_env
-from agentv_plugins.toolkit.scripting.shell import anchored, fill
-from agentv_plugins.toolkit.scripting.shell_failures import for_setup
+from agentv_plugins.toolkit.scripting.placeholders import fill
+from agentv_plugins.toolkit.scripting.process import command_text, workspace_env
+from agentv_plugins.toolkit.scripting.programs import anchored
+from agentv_plugins.toolkit.scripting.shell_failures import run_script
 from agentv_plugins.toolkit.workspaces import keeping
 from agentv_plugins.toolkit.workspaces.diff import diff_folders
 from agentv_plugins.toolkit.workspaces.opened import OPEN, Opened, outline
@@ -185,11 +186,10 @@ class FolderWorkspace:
             line, values = fill(line, _PLACEHOLDER, lambda found: facts[found[1]])
         else:
             line = [_PLACEHOLDER.sub(lambda found: facts[found[1]], word) for word in line]
-        if stage == "setup":  # a later step that ends well must not hide one that failed
-            line = for_setup(line)
         try:
-            done = await run_command(
+            done, _ = await run_script(
                 line,
+                "setup" if stage == "setup" else "target",  # a teardown does all that it can
                 cwd=cwd,
                 timeout=command.timeout or TIME_LIMIT,
                 env={**self.env, **values, **workspace_env(folder), _WORKDIR: str(folder)},

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentv_core import grade
-from agentv_plugins.toolkit.scripting.shell import fill
+from agentv_plugins.toolkit.scripting.placeholders import fill
 from support.scripts import check, has_ended, rows, service
 
 
@@ -85,6 +85,24 @@ def script(command, **more):
         ("echo missing | while read f; do [ -f $f ] || exit 1; done; true", "error", None),
         ("set -e; false; true", "fail", 0),
         ("set +e; false; true", "pass", 1),
+        ("set +e; test -f missing; true", "fail", 0),
+        ("set -e; (false; echo x) | tee log", "fail", 0),
+        ("false && ok=1; [ -z $ok ]", "pass", 1),
+        (["bash", "-c", "(( 0 > 1 )); true"], "fail", 0),
+        ("# no set -e here\nfalse\necho finished", "error", None),
+        ("set -e; cd . && false && echo ok; echo finished", "fail", 0),
+        ("echo a | sort | head -1\ntest -f missing\necho checked > log", "fail", 0),
+        ("echo == results ==\ntest -f missing\n[ \\( -d . \\) ]", "fail", 0),
+        ("sh <<END 2>&1 | tee log\necho 1 failed; exit 1\nEND", "fail", 0),
+        ("(\n  test -f missing\n  test -d .\n) || exit 1", "fail", 0),
+        ("{ false; echo finished; } || exit", "error", None),
+        ('test -f missing && echo "a ok"\ntest -d . && echo "b ok"', "error", None),
+        ("test -d . && false; true", "error", None),
+        ("grep -q missing && echo FAIL; true", "pass", 1),
+        ("false && { echo it took bad input; exit 1; }\necho finished", "pass", 1),
+        ("cat | grep missing | sort > found; test ! -s found", "pass", 1),
+        ("#!/bin/bash\necho a | grep b | tee log\nexit ${PIPESTATUS[0]}", "pass", 1),
+        ("case a in (b|c) false;; a) test -f missing; true;; esac", "fail", 0),
         ("sleep 9 & false && exit 1; kill $!; wait $!; true", "pass", 1),
         ('f="$(ls / | head -1)"; echo a | grep -q a; false | tail -1', "fail", 0),
         ("cd / && true 2>&1 | tail -1; test $PWD = /", "pass", 1),
@@ -183,6 +201,12 @@ def test_vars_in_a_shell_line_stay_data():
             "cat >/dev/null <<END\nit's\nEND\nprintf %s. {X}",
             'printf %s "$(cat <<END\n{X}.\nEND\n)"',
             "sh <<END\nprintf %s. {X}\nEND",
+            "bash -euo pipefail 2>&1 <<END\nprintf %s. {X}\nEND",
+            'cat <<END | bash -s -- a 2>/dev/null\nprintf %s. "{X}"\nEND',
+            'bash -euo pipefail -c "printf %s. {X}"',
+            'printf %s "$(cat <<END\n$(printf %s. {X})\nEND\n)"',
+            'printf %s "`printf %s. {X}`"',
+            'printf %s "${none:-{X}.}"',
             "cat <<'END' | sh\nprintf %s. '{X}'\nEND",
             'sh -c "printf %s \\"\\$(cat <<END\n{X}.\nEND\n)\\""',
         ]

@@ -30,6 +30,7 @@ def cli(command):
         "bash -c '(echo Lima is; exit 1) | tee $0' {OUTPUT_FILE}",
         "yes | (echo Lima is; exit 1) | cat",
         "(echo Lima is; exit 1) > {OUTPUT_FILE}; rm -f scratch",
+        "bash -c 'false; echo Lima' > {OUTPUT_FILE} 2>&1",
         "sh wrapper.sh",
     ],
 )
@@ -45,6 +46,7 @@ def test_a_crash_inside_a_line(write, command):
         "python retries.py | tee {OUTPUT_FILE}",
         "yes Lima | head -1",
         "yes Lima | sed 1q",
+        "seq 100000 | awk '{print; exit}'",
         "rm old; echo {PROMPT} | cat",
         "no-such-agent || echo Lima",
     ],

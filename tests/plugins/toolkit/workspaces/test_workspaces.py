@@ -152,6 +152,7 @@ def test_the_suite_s_file_does_not_stand_in_for_the_agent_s(
             "for try in false true; do $try && break; sleep 0; done\nfalse && exit; true",
             "unchecked",
         ),
+        ("cd . && for f in a; do cp missing $f; touch $f; done\necho ready", "error"),
         ("cd missing && touch f\necho ready", "error"),
         ("[ -f missing ] && rm missing\ncommand -v absent && absent\necho ready", "unchecked"),
         ("cp missing here || true\nyes | sed 1q | tail -1", "unchecked"),
