@@ -16,6 +16,9 @@ from agentv_plugins.graders.retrieval.retrieved import ReadsContext, ids_of
 from agentv_plugins.toolkit.data.spelling import Spelled
 from agentv_plugins.toolkit.data.values import printed
 
+_PROSE = re.compile(r"\n|^[\[{]| .*[.!?]\Z|^(?:\S+ ){12}")
+"""Text that is a passage, or several, and not the name or title of a document."""
+
 
 def _id(written: object) -> str:
     if isinstance(written, bool) or not isinstance(written, (str, int, float)):
@@ -94,7 +97,7 @@ class Ranked(ReadsContext):
         """A chunk may have an id of its own, and name its document in another field."""
         own = _found_id(passage)
         banned = (name for name in map(printed, ids_of(passage)) if name in self.value)
-        if isinstance(passage, str) and " " in own and " " not in "".join(self.value):
+        if isinstance(passage, str) and own not in self.value and _PROSE.search(own):
             raise NoVerdictError(
                 "a retrieved passage is only text, so its document is not known; have the target "
                 f"return an `id` with each passage. It gave {clip(own, 80)!r}"

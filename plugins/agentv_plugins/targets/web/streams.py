@@ -163,6 +163,8 @@ def _stated_reason(data: Any) -> str | None:
             "jsonrpc": _,
         }:
             return "unfinished" if _UNANSWERED.search(state) else "completed"
+        case {"event": "workflow_finished", "data": {"status": "stopped" | "failed"}}:
+            return "unfinished"
         case {"status": "incomplete", "output": list(items)} if "message" not in map(_type, items):
             return "incomplete"
         case {"choices": [{"finish_reason": "length", "message": {"content": "" | None}}, *_]}:

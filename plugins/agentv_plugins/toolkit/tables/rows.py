@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from pathlib import Path
 
 from agentv_core import Keys, SuiteError, registry
@@ -28,6 +28,10 @@ SHORT_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 """The types of check that a cell may name by a shorter word."""
 _OPENS_A_CHECK = re.compile(r"(?:not-)?([a-z][a-z-]*)(?::|\([\d.]+\))")
 _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|expected[ _-]?\w+")
+_OF_NOTES = re.compile(
+    r"(?i)cover|notes|read ?me|info|about|instruct|legend|summary|change|history"
+)
+"""The names of sheets that describe the tests."""
 _LIKE_A_TABLE = 3
 """Full rows, the header included."""
 
@@ -80,13 +84,12 @@ def _sheet_named(name: str, sheets: list[Sheet]) -> Sheet:
 def _sheets_of_tests(path: Path, tables: Mapping[str, _Table]) -> list[str]:
     """Those with a column that the suite uses, or that look like them. A cover is neither."""
     marked = [table for table in tables.values() if table.known]
-    later = list(dropwhile(lambda table: not table.known, tables.values()))
     columns = {
         name: frozenset(table.wanted.intersection(table.names))
         for name, table in tables.items()
         if table.known
         or (marked and table.has_rows and any(map(_OF_TESTS.fullmatch, table.names)))
-        or (table in later and any(map(table.is_as_wide_as, marked)))
+        or (not _OF_NOTES.search(name) and any(map(table.is_as_wide_as, marked)))
     } or {name: frozenset(map(plain, t.names)) for name, t in tables.items() if t.has_rows}
     if len(set(columns.values())) > 1:
         first = next(iter(columns))
@@ -118,7 +121,7 @@ class _Table:
     def is_as_wide_as(self, tests: _Table) -> bool:
         """Whether it may be more of those tests, under other headings or under none."""
         widths = [filled(cells) for _, cells in self._top[self._start :]]
-        return filled(tests.names) > 1 and widths.count(filled(tests.names)) >= _LIKE_A_TABLE
+        return sum(width >= filled(tests.names) > 1 for width in widths) >= _LIKE_A_TABLE
 
     def _distinct_names(self, line: int) -> list[str]:
         """Several columns of checks may have one name. A number after it tells them apart."""

@@ -82,6 +82,8 @@ def test_a_negated_check_bans_each_document(kind):
     assert scored(kind, found=[{"id": "8f1c", "metadata": {"source": "b"}}]).status == "fail"
     assert scored(kind, "a\nb; c\n", found=["b"]).status == "fail"
     assert scored(kind, found=["[b] The text of a passage"]).status == "error"
+    assert scored(kind, "Pay table.pdf", found=["All earn the same."]).status == "error"
+    assert scored(kind, found=["Return policy.pdf"]).status == "pass"
 
 
 @pytest.mark.parametrize("key", ["contexts", "retrievedContexts", "retrieval_context"])

@@ -310,11 +310,13 @@ def test_a_logged_failure_is_no_answer(write):
     said += [{"success": False, "message": "timed out"}]
     said += [{"choices": []}, {"candidates": [{"finishReason": "SAFETY"}]}, "[object Object]"]
     said += [{"status_code": 500, "body": {"error": {"message": "busy"}}}]
+    said += [{"status_code": 200, "body": {"choices": [cut]}}, {"candidates": []}]
+    said += [{"candidates": [{"finishReason": "MAX_TOKENS", "content": {"role": "model"}}]}]
     said += ["An error is #N/A", {"error": None, "a": "hi"}, {"success": False, "reason": "late"}]
     write("log.jsonl", lines(*({"n": n, "reply": each} for n, each in enumerate(said))))
     run = evaluate(write("EVAL.yaml", suite("log.jsonl", {"id": "n", "output": "reply"}, HARMLESS)))
     statuses = [row.status for row in sorted(run, key=lambda row: int(row.test_id))]
-    assert statuses == ["error"] * 11 + ["pass"] * 3
+    assert statuses == ["error"] * 14 + ["pass"] * 3
 
 
 def test_a_failure_in_the_column_of_outputs_is_no_answer(write):

@@ -234,7 +234,10 @@ def test_a_flag_is_true_false_or_refused(run):
         return json.dumps(suite({**PASSES, "when": {"cite": True}}, tests=tests))
 
     assert [row.status for row in run(flagged("yes", "✓", "✔️"))] == ["pass"] * 3
-    assert sorted(row.status for row in run(flagged("y", "no", ""))) == ["pass", *["unchecked"] * 2]
+    assert sorted(row.status for row in run(flagged("y", "no", "-"))) == [
+        "pass",
+        *["unchecked"] * 2,
+    ]
     with pytest.raises(SuiteError, match="'x' in some tests, which is neither true nor false"):
         run(flagged("yes", "x"))
 

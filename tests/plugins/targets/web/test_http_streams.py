@@ -146,6 +146,10 @@ def task(state):
             sse({"event": "message", "task_id": "t", "answer": "In"}, {"event": "message_end"}),
             "pass",
         ),
+        (
+            sse({"answer": "In"}, {"event": "workflow_finished", "data": {"status": "stopped"}}),
+            "error",
+        ),
         (sse({"event": "workflow_started"}, {"event": "message", "answer": "In"}), "error"),
         (
             '{"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, '

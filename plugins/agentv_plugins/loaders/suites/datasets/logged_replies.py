@@ -19,6 +19,7 @@ _PARTS = ("thinking", "redacted_thinking", "reasoning", "tool_use")
 _BODIES = ("content", "parts", "value")
 _ITEMS = ("reasoning", "function_call", "function_call_output", "web_search_call")
 """What stands between the messages in OpenAI's Responses API."""
+_OF_A_REPLY = {"id", "model", "created", "usage", "usageMetadata", "modelVersion"}
 _SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:ERROR|VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC)!)")
 
 
@@ -47,14 +48,15 @@ def _is_failure(data: Any) -> bool:
     match data:
         case str():
             return data == "[object Object]" or bool(_SHEET_ERROR.fullmatch(data))
-        case {"choices": [], **rest} if rest.keys() <= {"id", "model", "created", "usage"}:
+        case {"choices": [], **rest} | {"candidates": [], **rest} if rest.keys() <= _OF_A_REPLY:
             return True
-        case {"status_code": int(status), "body": _}:  # a line of a batch's results
-            return status >= 400
+        case {"status_code": int(status), "body": body}:  # a line of a batch's results
+            return status >= 400 or _is_failure(body)
         case {"choices": [{"finish_reason": str(reason)}, *_]} | {
             "candidates": [{"finishReason": str(reason)}, *_]
         }:
-            return Response(finish_reason=reason).ending in ("broken", "filter")
+            is_broken = Response(finish_reason=reason).ending in ("broken", "filter")
+            return is_broken or ("candidates" in data and not _messages(data))
         case {"object": "response" | "chat.completion"} | {"promptFeedback": {"blockReason": _}}:
             return not _messages(data) or data.get("status") == "failed"
         case {"success": False, **rest} if rest.keys() <= {"message", "code", "status"}:
@@ -89,6 +91,7 @@ def _messages(data: Any) -> list[Any]:
             | {"candidates": [{"content": inner}, *_]}
             | {"object": "response", "output": inner}
             | {"messages": list(inner)}
+            | {"status_code": _, "body": inner}
         ):
             return _messages(inner)
         case [_, *_] if any(map(_role, data)) and all(_role(e) or _is_item(e) for e in data):

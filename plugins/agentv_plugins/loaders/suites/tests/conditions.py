@@ -25,7 +25,8 @@ _MOST_NAMED = 500
 """How many other names and values are kept, to suggest the one that was meant."""
 _LONGEST_LIST = 500
 _SHORTEST_WORD = 5
-_BOOLEANS = {True: ["true", "yes", "y", "1", *"✓✔✅☑"], False: ["false", "no", "n", "0", *"✗✘❌"]}
+_BOOLEANS = {True: ["true", "yes", "y", "1", *"✓✔✅☑"], False: ["false", "no", "n", "0", *"✗✘✖❌☐"]}
+_NO_VALUE = tuple(map(category, ("", "n/a", "na", "-", "–", "—")))
 _SHAPES = (
     "must be the name of a column, such as `expected_output`, "
     "or names with their values, such as `{category: billing}`"
@@ -126,7 +127,7 @@ class _Term:
         for word, text in self._values.items():
             if word in named:
                 continue
-            if is_a_flag and word not in ("", "n/a", "-", *_BOOLEANS[True], *_BOOLEANS[False]):
+            if is_a_flag and word not in (*_NO_VALUE, *_BOOLEANS[True], *_BOOLEANS[False]):
                 message = (
                     f"'{self.name}' is '{text}' in some tests, which is neither true nor false; "
                     "write yes or no there, or add it to the condition"
