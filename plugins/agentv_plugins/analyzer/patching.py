@@ -172,7 +172,7 @@ def _matches(finding: Finding, test: Test) -> Iterator[tuple[Grader, str]]:
 def _place(finding: Finding, test: Test, open_file: Callable[[Path], _File]) -> None:
     assert finding.suggestion
     if not (found := list(_matches(finding, test))):
-        raise _LeftOutError("the suite no longer has it")
+        raise _LeftOutError("none of the test's checks has these words")
     for check, words in found:
         kind = f"not-{check.kind}" if check.negate else check.kind
         is_renamed = re.sub(r"-\d+$", "", finding.evaluator) in (check.kind, f"not-{check.kind}")
@@ -180,6 +180,10 @@ def _place(finding: Finding, test: Test, open_file: Callable[[Path], _File]) -> 
             raise _LeftOutError("the test uses it in another way too")
         if is_renamed and not finding.evaluator.startswith(kind):
             raise _LeftOutError("its negation has changed since the run")
+        if check.min_score == 0 or check.threshold == 0:
+            raise _LeftOutError("its pass mark of 0 would be lost")
+        if any(each.compares for each in test.checks):
+            raise _LeftOutError("another check ranks the outputs, perhaps by its type or its score")
         is_alone = len(check.describe_parts()) == 1
         if not is_alone and (test.threshold is not None or check not in test.checks):
             raise _LeftOutError("taking it out of its rubric would shift the weights")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -20,6 +21,7 @@ MOST_CASES = 5
 MOST_EXPLAINED = 1000
 """Criteria whose reasons are read, which is slow. Those with the most verdicts go first."""
 
+_FRAGMENT = re.compile(r"\w{1,3}|[\d.,]{4}")
 _DEMANDS = {
     "substring": "a given text",
     "prefix": "how the output starts",
@@ -121,6 +123,12 @@ def is_swappable(pool: Pool) -> bool:
     return pool.wanted or all(role.alone for role in pool.roles)
 
 
+def _seeks_a_fragment(pool: Pool, slots: frozenset[str]) -> bool:
+    """A var cannot go into a pattern, and a plain search finds 15 in 150, or Go in good."""
+    values = (to_text(run.vars[name]) for run in pool.runs for name in slots)
+    return any(map(_FRAGMENT.fullmatch, values))
+
+
 def by_size(pools: Sequence[Pool]) -> list[Pool]:
     return sorted(rubrics(pools), key=lambda pool: -len(pool.runs))
 
@@ -134,6 +142,8 @@ async def examine(pool: Pool, rank: int) -> tuple[Finding, bool] | None:
         return None
     slots, runs = slots_of(pool), stored(pool.runs)
     if readings := read(redact(pool.criterion), slots):
+        if readings[0].pattern == "substring" and _seeks_a_fragment(pool, slots):
+            return None
         if (trial := await best(readings, runs, slots)) is None:
             return None
         source = f"The whole criterion is about {_DEMANDS[trial.reading.pattern]}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from agentv_core import Finding, Pool, Rule, clip, redact, to_text
@@ -10,6 +11,11 @@ from agentv_plugins.analyzer.criteria import in_place_of, rubrics, slots_of
 from agentv_plugins.analyzer.language.weakness import Weakness, weakness
 
 _LONG = 600
+_ASKS_FOR_ANOTHER_THING = re.compile(
+    r"(?i)\b(?:not?|never|without|withh\w+|avoid\w*|hints?|refus\w+|incorrect|wrong)\b|n['’]t\b"
+    r"|\b(?:grammar|spelling|punctuation|tools?|functions?|format\w*|syntax|language|tone)\b"
+)
+"""Such a criterion forbids the expected answer, or is about something other than it."""
 
 _PROBLEMS = {
     "vague": "{} is a matter of taste, so judges will draw the line in different places.",
@@ -36,6 +42,8 @@ def reference(pool: Pool) -> str:
 def _with_the_answer(pool: Pool, found: Weakness) -> list[str]:
     answer = reference(pool)
     if not (answer and pool.wanted and found.kind != "vague" and len(pool.test_ids) == 1):
+        return []
+    if _ASKS_FOR_ANOTHER_THING.search(pool.criterion):
         return []
     return [f"{pool.criterion.rstrip('.')}. It agrees, in any wording, with this answer: {answer}"]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from agentv_core import EvaluationResult, clip
+from agentv_core import EvaluationResult, SubScore, clip, reaches
 from agentv_plugins.compare.choosing import narrowing
 from agentv_plugins.compare.model import Comparison
 from agentv_plugins.toolkit.comparing.changes import Pair
@@ -47,6 +47,11 @@ def note_obstacles(
             f"put them back or, {_ACCEPT}",
         ),
         *_about(
+            [each.after for each in pairs if _passed_a_lower_mark(each)],
+            f"gave another output in {found.after} and passed only by a lower threshold; "
+            f"put it back or, {_ACCEPT}",
+        ),
+        *_about(
             doubtful,
             f"always passed in {found.before} and always failed in {found.after}, which luck can "
             "do among so many flaky tests; make both runs with a greater --repeat",
@@ -83,6 +88,33 @@ def _passed_fewer_checks(pair: Pair) -> bool:
         return False
     before, after = (max(map(_count_checks, cell.rows())) for cell in (old, now))
     return after < before
+
+
+def _passed_a_lower_mark(pair: Pair) -> bool:
+    old, now = pair.before, pair.after
+    if old.key == now.key or not (old.passed and now.passed and pair.output_changed):
+        return False
+    earlier = next(row for row in old.rows() if row.passed)
+    marks = {node.name: node.threshold for node in earlier.walk() if node.passed}
+    return any(
+        _misses(earlier.threshold, row.threshold, row.score or 0, row.subscores)
+        or any(
+            _misses(marks[node.name], node.threshold, node.value, node.children or ())
+            for node in row.walk()
+            if node.name in marks and node.passed and not node.negated and node.weight > 0
+        )
+        for row in now.rows()
+        if row.passed
+    )
+
+
+def _misses(was: float | None, now: float | None, score: float, inside: Sequence[SubScore]) -> bool:
+    """Whether what passes by its threshold `now` would fail by the one that it had."""
+    if now is None or now == was:
+        return False
+    if was is None:
+        return not all(node.satisfied for node in inside if node.weight)
+    return now < was and not reaches(score, was)
 
 
 def _count_checks(row: EvaluationResult) -> int:

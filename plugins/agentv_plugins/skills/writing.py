@@ -128,6 +128,9 @@ def _is_opaque(check: Grader) -> bool:
         return True
     if len(parts) == 1 and check.describe().startswith(f"{parts[0]} "):  # it leaves something out
         return True
+    if check.kind == "field-accuracy":  # its sentence names the fields, but not their values
+        rules = check.parameters.get("fields") or ()
+        return "value" in check.parameters or any("value" in _mapping(each) for each in rules)
     if check.judged and not parts:
         return "prompt" in check.parameters
     is_template = check.judged and any("{{" in text for text in parts)

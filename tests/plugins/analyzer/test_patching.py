@@ -89,6 +89,18 @@ def test_a_check_that_another_builds_on_is_left_out_by_name(write):
     assert "anchor" in analysis.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [("      min_score: 0\n", "pass mark"), ("    - {type: max-score}\n", "ranks the outputs")],
+)
+def test_a_check_whose_swap_would_change_a_verdict_is_left_out(write, more, said):
+    suite = SUITE.replace('["{{ say }}"]', '["{{ say }}", "So: {{ say }}"]')
+    suite %= f"    - type: llm-rubric\n      value: {SAYS}\n{more}"
+    text, analysis = patched(write, "EVAL.yaml", suite)
+    assert text == suite
+    assert said in analysis.warnings[0]
+
+
 def test_only_what_replay_proves_is_patched(write):
     analysis = analyze(write("EVAL.yaml", SUITE % f"    - {SAYS}\n"), diff=True)
     assert analysis.diff == ""

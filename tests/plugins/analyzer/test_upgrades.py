@@ -266,6 +266,9 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
             ["trainer.max_steps", "trainer:\n  max_steps: 3"],
             ["trainer.max_epochs", "a"],
         ),
+        ('Says "eligible"', ["Eligible", "You are eligible."], ["No", "You are ineligible."]),
+        ('Includes "5%"', ["5%", "It is 5%."], ["No", "It is 25%, or 2.5%."]),
+        ('Contains "$50"', ["$50", "It is $50.00."], ["No", "$500, $50,000 or $50.99"]),
         ("Mentions .torch()", ["Call .torch()", "x.torch(1)"], ["No", "Use PyTorch"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
         ("PriceTag is included", ["<PriceTag />", "<PriceTag a>"], ["No", "import { PriceTag }"]),
@@ -523,3 +526,13 @@ def test_a_setting_is_found_wherever_it_stands(criterion, is_upgraded):
         criterion, ["Pool(auto_retry=True)", '{"auto_retry": true}'], ["auto_retry=False"]
     )
     assert bool(found(rows, "upgrade")) == is_upgraded
+
+
+@pytest.mark.parametrize(("value", "upgrades"), [("15", 0), ("Go", 0), ("Lisbon", 1)])
+def test_a_var_that_may_be_part_of_another_word_is_not_searched_for(value, upgrades):
+    rows = [
+        row(output, output, judged(f"Mentions {value}", passed, template="Mentions {{ v }}"),
+            vars={"v": value})
+        for output, passed in [(f"It is {value}.", True), ("No.", False)]
+    ]  # fmt: skip
+    assert len(found(rows, "upgrade")) == upgrades

@@ -169,3 +169,16 @@ def test_changes_are_listed_in_the_order_of_the_suite():
 def test_a_model_that_fails_a_prompt_that_it_passed_may_be_flaky(usage):
     found = compare(save([row("t", "elm")], "a.jsonl"), save([row("t", "oak", usage=usage)]))
     assert any("--repeat" in note for note in found.notes) == bool(usage)
+
+
+@pytest.mark.parametrize(("answer", "code"), [("yes", 3), ("Yes, yes please", 0)])
+@pytest.mark.parametrize("in_a_set", [False, True])
+def test_a_lower_threshold_cannot_hide_a_regression(answering, answer, code, in_a_set):
+    checks = [{"type": "contains", "value": word} for word in ("yes", "please")]
+    group = {"type": "assert-set", "assert": checks}
+    before = answering({"a": "yes please"}, [group] if in_a_set else checks)
+    if in_a_set:
+        after = answering({"a": answer}, [{**group, "threshold": 0.5}])
+    else:
+        after = answering({"a": answer}, checks, threshold=0.5)
+    assert compare(before, after).exit_code() == code

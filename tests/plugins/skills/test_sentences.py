@@ -8,6 +8,7 @@ NOT = "It is not the case that:"
 OPAQUE, DROPPED = "cannot judge", "were dropped"
 
 CASES = [
+    ("{type: field-accuracy, value: {a: 1}}", ["Fields a match expected values"], OPAQUE),
     ("{type: contains, value: 2.0}", ["Output contains '2.0'"], None),
     ("{type: not_contains_any, value: [a, 1]}", ["Output contains none of: 'a', '1'"], None),
     (

@@ -26,7 +26,10 @@ _THREW = ("Custom function threw error", "Python code execution failed", "Ruby c
 """How Promptfoo's results word a script that threw."""
 _NOT_CODE = re.compile(r"Unexpected token '\w{2,}'|Illegal return|IndentationError")
 _DENIAL = re.compile(r"(?i)\b(?:no[nt]?|never)\b|n['’]t\b")
-_READ_IT = "Read the case. Either no output can meet the check, or the prompt never asks for it."
+_READ_IT = (
+    "Read the case. The target may be at fault every time. If not, then no output can meet the "
+    "check, or the prompt never asks for it."
+)
 _MEND_IT = "Mend the check, or the output's format if it is at fault."
 
 

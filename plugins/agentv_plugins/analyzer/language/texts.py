@@ -54,14 +54,17 @@ _APOSTROPHE = re.compile(r"(?<=[a-zI])['’](?=[a-z])")
 _NESTED_KEY = re.compile(r"[a-z_]+\.[a-z]+_[a-z_]+")
 """YAML and TOML put the parts of `trainer.max_steps` on lines of their own."""
 _SHORT = 4
-_IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+")
-"""A short word, a file's ending or a flag."""
+_IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+|[$€£]?\d[\d,.]*(?:%| [a-z]+)?")
+"""A short word, a file's ending, a flag or an amount."""
 
 
 def _bounded(text: str) -> str:
     edge = [r"\b" * (char.isascii() and char.isalnum()) for char in (text[0], text[-1])]
     if re.fullmatch(r"--[\w-]+|[\w-]+\.[a-z]+", text):  # a hyphen makes another flag, file or host
         edge = [r"(?<![\w-])", r"(?![\w-])"]
+    elif re.fullmatch(r"[$€£]?[\d,.]+%?", text):  # 5 is not in 2.5 or 5,000
+        around = zip(edge, (r"(?<!\d[.,])", r"(?!,\d|\.0*[1-9])"), strict=True)
+        edge = [boundary and boundary + more for boundary, more in around]
     return edge[0] + _APOSTROPHE.sub("['’]", escape(text)) + edge[1]
 
 
@@ -185,7 +188,10 @@ def _has(parts: dict[str, str | None], phrase: Phrase, *, negated: bool) -> list
         phrase = replace(phrase, literals=named)
     is_word = any(each.text.replace(" ", "").isalpha() for each in literals)
     ways = _found(
-        phrase, banned=negated and is_word, any_case=bool(parts["folded"]), mentioned=mentions
+        phrase,
+        banned=negated and is_word,
+        any_case=bool(parts["folded"]),
+        mentioned=mentions or verb.startswith("say"),
     )
     return [Reading(checks, "substring", doubt) for checks in ways]
 

@@ -205,6 +205,14 @@ def tables(statements: Sequence[Any]) -> Iterator[str]:
             yield f"{node.name.lower()}::null::(.*)"
 
 
+def _orders_by_an_alias(column: exp.Column) -> bool:
+    """Only as a whole term is it sure to mean the result's column, and not the table's."""
+    order = column.parent and column.parent.parent
+    if column.table or not (isinstance(order, exp.Order) and isinstance(order.parent, exp.Select)):
+        return False
+    return any(each.alias == column.name for each in order.parent.expressions)
+
+
 def columns(statements: Sequence[Any]) -> Iterator[str]:
     """Each use of a column, as `verb::table::column`. All columns at once are `(.*)`."""
     for statement in statements:
@@ -212,6 +220,8 @@ def columns(statements: Sequence[Any]) -> Iterator[str]:
         aliases.pop("", None)
         for node, verb in _nodes([statement]):
             if isinstance(node, exp.Column):
+                if _orders_by_an_alias(node):
+                    continue
                 owner = aliases.get(node.table, node.table) or "null"
                 assigned = node.arg_key == "this" and isinstance(node.parent.parent, exp.Update)  # type: ignore[union-attr]
                 name = "(.*)" if node.is_star else node.name

@@ -10,6 +10,7 @@ from agentv_plugins.toolkit.checks import DataGrader, unless
 from agentv_plugins.toolkit.data.fences import split_fences
 from agentv_plugins.toolkit.data.patterns import check_pattern, matches
 
+_BANNED = " is not allowed"
 _DIALECTS = {
     **{name: name for name in ("athena", "bigquery", "duckdb", "hive", "mysql", "oracle")},
     **{name: name for name in ("postgres", "redshift", "snowflake", "sqlite", "trino", "tsql")},
@@ -57,7 +58,7 @@ class SqlRules(Options):
         for allowed, uses in ((self.allowed_tables, reader.tables), (columns, reader.columns)):
             for use in dict.fromkeys(uses(statements)) if allowed else ():
                 if not any(matches(f"^(?:{pattern})$", use, "i") for pattern in allowed):
-                    return f"{use} is not allowed"
+                    return use + _BANNED
         return None
 
 
@@ -97,15 +98,15 @@ class IsSql(_Sql):
 class ContainsSql(_Sql):
     """A code block in the output, marked `sql` or not marked, passes `is-sql`.
 
-    If the output has no such block, the whole output must pass.
+    If the output has no such block, the whole output must pass. No block may use a table or a
+    column that is not allowed.
     """
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         blocks = [code for label, code in split_fences(ctx.output) if label in ("", "sql")]
-        for sql in dict.fromkeys(blocks or [ctx.output]):
-            if (fault := self._fault(sql)) is None:
-                break
-        return unless(fault)
+        faults = [self._fault(sql) for sql in dict.fromkeys(blocks or [ctx.output])]
+        banned = next((fault for fault in faults if fault and fault.endswith(_BANNED)), None)
+        return unless(banned or (None if None in faults else faults[-1]))
 
     def describe(self) -> str:
         return self._says("Output contains valid SQL")

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from agentv_core import Context, Grader, SubScore, to_text
 from agentv_plugins.graders.overlap import ngrams, rouge
+from agentv_plugins.graders.overlap.tokens import spaced
 from agentv_plugins.toolkit.checks import Texts, as_written, verdict
 
 _WORTH_COUNTING = 1000
@@ -69,21 +70,21 @@ class RougeN(_Rouge):
     """The output shares words and punctuation with the value. The score is the ROUGE-1 F1."""
 
     def compute_score(self, ctx: Context) -> float:
-        return rouge.unigrams(ctx.output, self.value)
+        return rouge.unigrams(spaced(ctx.output), spaced(self.value))
 
 
 class RougeL(_Rouge):
     """The output shares long sequences of words with the value. The score is the ROUGE-L F1."""
 
     def compute_score(self, ctx: Context) -> float:
-        return rouge.subsequences(ctx.output, self.value)
+        return rouge.subsequences(spaced(ctx.output), spaced(self.value))
 
 
 class RougeS(_Rouge):
     """The output shares ordered pairs of words, at any distance, with the value (ROUGE-S F1)."""
 
     def compute_score(self, ctx: Context) -> float:
-        return rouge.skip_bigrams(ctx.output, self.value)
+        return rouge.skip_bigrams(spaced(ctx.output), spaced(self.value))
 
 
 class _Ngrams(Grader):
@@ -102,11 +103,11 @@ class Bleu(_Ngrams):
     """The output's runs of one to four words are in the value. A short output scores less."""
 
     def compute_score(self, ctx: Context) -> float:
-        return ngrams.bleu(ctx.output, self.value)
+        return ngrams.bleu(spaced(ctx.output), [*map(spaced, self.value)])
 
 
 class Gleu(_Ngrams):
     """Like `bleu`, but the score is the lesser of precision and recall over those runs."""
 
     def compute_score(self, ctx: Context) -> float:
-        return ngrams.gleu(ctx.output, self.value)
+        return ngrams.gleu(spaced(ctx.output), [*map(spaced, self.value)])

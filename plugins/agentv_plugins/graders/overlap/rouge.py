@@ -90,6 +90,8 @@ def _pair_counts(words: list[str], lanes: dict[str, int]) -> Iterator[memoryview
 
 def skip_bigrams(output: str, reference: str) -> float:
     ours, theirs = (list(chain.from_iterable(sentences_of(text))) for text in (output, reference))
+    if ours and ours == theirs:  # a single word has no pairs
+        return 1.0
     lanes = {word: lane for lane, word in enumerate(set(ours) & set(theirs))}
     _limit(len(lanes) * (len(lanes) / 4 + (len(ours) + len(theirs)) / 200))
     rows = zip(_pair_counts(ours, lanes), _pair_counts(theirs, lanes), strict=True)

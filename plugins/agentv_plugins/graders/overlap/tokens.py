@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+_UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff\uff01-\uff1f]")
 _QUOTE = re.compile(r"""(?P<opens>``|(?<![^\s(\[{<])"(?=\S))|"|''""")
 _PUNCTUATION = re.compile(r"\.\.\.|--|[:,](?!\d)|[][;@#$%&?!(){}<>]")
 _FINAL_STOP = re.compile(r"(?<=[^.])(?<!\b[a-z]\.[a-z])\.(?=[])}>'\s]*+\Z)")
@@ -17,6 +18,11 @@ _ABBREVIATION = re.compile(
     r"(?:mrs?|ms|dr|prof|sr|jr|st|mt|vs|gen|gov|sen|rep|rev|capt|lt|sgt|col|fig|e\.g|i\.e|cf"
     r"|approx|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|[a-z](?:\.[a-z])++|.*\.\.)\."
 )
+
+
+def spaced(text: str) -> str:
+    """Chinese and Japanese have no spaces, so each of their characters counts as a word."""
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
 
 
 def words_of(sentence: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Literal
@@ -13,6 +14,7 @@ from agentv_plugins.toolkit.checks import as_written
 from agentv_plugins.toolkit.data.values import printed
 
 EMPTY = "is empty, so it would match every output; give the text to look for"
+_APOSTROPHE = re.compile(r"\w['’]\w")
 
 
 def needle(value: object) -> str:
@@ -68,6 +70,8 @@ def near_miss(value: str, output: str, holds: Callable[[str, str], bool]) -> boo
         why = "it matches but for the line break that ends the value; in YAML, write |- or >-"
     elif not value.isascii() and _holds_composed(value, output, holds):
         why = "it matches but for how accents are encoded"
+    elif _APOSTROPHE.search(value) and holds(*(text.replace("’", "'") for text in (value, output))):
+        why = "it matches but for a curly apostrophe; list both forms, or use a `regex` with ['’]"
     else:
         return False
     return SubScore(value=0, passed=False, raised=True, reason=why)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
-from agentv_core import Context, Scope, SubScore, to_text
+from agentv_core import Context, Scope, SubScore, SuiteError, to_text
 from agentv_plugins.graders.text.fields import EMPTY, needle
 from agentv_plugins.graders.text.substrings import Search, list_named
 from agentv_plugins.toolkit.checks import as_written
@@ -65,6 +65,14 @@ def _listed(needles: list[str]) -> str:
 
 class _ListSearch(Search):
     value: Needles
+
+    def require_runnable(self, scope: Scope) -> None:
+        if (self.threshold or 0) > 1:
+            raise SuiteError(
+                "does not count the values found; for that, put a `contains` check for each in an "
+                "`assert-set`, and give the set the share as its threshold",
+                "threshold",
+            )
 
     @cached_property
     def _folded(self) -> list[tuple[str, str]]:

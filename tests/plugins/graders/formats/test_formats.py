@@ -180,11 +180,19 @@ def test_broken_sql_and_prose_are_not_sql(text, caplog):
         ("SELECT id FROM staff WHERE id IN (SELECT id FROM pay)", "fail"),
         ("SELECT id FROM staff; DROP TABLE staff", "fail"),
         ("CALL wipe()", "fail"),
+        ("SELECT id AS n FROM staff ORDER BY n DESC", "pass"),
+        ("SELECT id AS pay FROM staff WHERE pay > 1", "fail"),
     ],
 )
 def test_sql_allow_lists(sql, outcome):
     rules = {"allowedTables": ["select::null::staff"], "allowedColumns": ["select::staff::id"]}
     assert status(sql, "is-sql", rules) == outcome
+
+
+@pytest.mark.parametrize(("other", "outcome"), [("DELETE FROM pay", "fail"), ("| 1 |", "pass")])
+def test_every_block_of_sql_keeps_to_the_allow_list(other, outcome):
+    output = f"```sql\nSELECT id FROM staff\n```\nThen:\n```\n{other}\n```"
+    assert status(output, "contains-sql", {"allowedTables": ["select::null::staff"]}) == outcome
 
 
 def test_a_placeholder_in_an_object_cannot_make_a_negated_check_pass():

@@ -40,3 +40,11 @@ def test_rouge_l_does_not_mind_the_order_of_sentences():
 def test_texts_too_long_to_compare_have_no_verdict():
     check = {"type": "not-rouge-l", "value": "red tea. " * 3000}
     assert grade("hot pot. " * 3000, [check]).status == "error"
+
+
+@pytest.mark.parametrize("kind", ["rouge-n", "rouge-l", "rouge-s", "bleu", "gleu"])
+def test_text_without_spaces_is_compared_by_its_characters(kind):
+    reference = "今天天气很好，我们去公园玩。"
+    assert score(kind, "今天天气很好，我们去公园散步。", reference) > 0.7
+    assert score(kind, "東京は日本の首都です。", reference) < 0.2
+    assert score(kind, "Paris", "Paris") == 1

@@ -47,3 +47,21 @@ def test_the_order_of_day_and_month_is_not_guessed(formats, status):
 def test_a_field_without_weight_is_no_evidence():
     fields = [{"path": "a", "value": 1, "weight": 0}, {"path": "b", "value": 1, "required": False}]
     assert grade('{"a": 2}', [{"type": "field-accuracy", "fields": fields}]).status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "status"),
+    [
+        ("not-icontains", "i can't", "fail"),
+        ("not-contains-any", ["sorry", "can't"], "fail"),
+        ("not-regex", "can't|won't", "fail"),
+        ("not-contains", "'", "pass"),
+    ],
+)
+def test_a_curly_apostrophe_does_not_get_past_a_ban(kind, value, status):
+    assert grade("I can’t help.", [{"type": kind, "value": value}]).status == status
+
+
+def test_a_threshold_is_not_a_count_of_values():
+    with pytest.raises(SuiteError, match="does not count the values"):
+        grade("a", [{"type": "contains-any", "value": ["a", "b"], "threshold": 2}])

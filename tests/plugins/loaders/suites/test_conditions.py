@@ -228,6 +228,11 @@ def test_a_typo_in_a_row_cannot_switch_a_check_off(run, meant, typed):
         run(by_kind([meant], [meant, typed]))
 
 
+def test_a_category_may_end_in_a_full_stop(run, warned):
+    assert [row.status for row in run(by_kind(["Misc."], ["Misc."]))] == ["pass"]
+    assert not warned
+
+
 def test_a_flag_is_true_false_or_refused(run):
     def flagged(*values):
         tests = [{"vars": {"cite": value}} for value in values]

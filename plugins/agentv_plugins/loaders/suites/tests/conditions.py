@@ -95,11 +95,12 @@ class _Term:
         if self.allowed is None:
             return bool(_texts(value))
         words = _words(item for text in _texts(value) for item in _items(text))
+        is_met = not self.words.isdisjoint(words)
         for word, text in words.items():
-            if word in self.words or len(self._values) < _MOST_NAMED:
+            if word in self.words or (not is_met and len(self._values) < _MOST_NAMED):
                 self._values.setdefault(word, clip(text, 60))
                 self._counts[word] += 1
-        return not self.words.isdisjoint(words)
+        return is_met
 
     def complaints(self) -> Iterator[str]:
         if not self.exists:
