@@ -10,12 +10,13 @@ from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from operator import itemgetter
 from tempfile import NamedTemporaryFile
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from agentv_core import clip
 from agentv_plugins.toolkit.scripting.process import Finished, command_text, run_command
 from agentv_plugins.toolkit.scripting.shell_scripts import Command, Script
-from agentv_plugins.toolkit.scripting.shell_syntax import Parser, Part, Step
+from agentv_plugins.toolkit.scripting.shell_steps import Pipeline, StepInContext, in_context
+from agentv_plugins.toolkit.scripting.shell_syntax import Parser, Part
 
 Role = Literal["check", "target", "setup"]
 """A check ends at a test that fails, and a setup at any step. Other failures are reported."""
@@ -53,7 +54,6 @@ _FUNCTIONS = {
 }
 
 Edits = Iterator[tuple[int, str]]
-Pipeline = list[Part]
 
 
 async def run_script(
@@ -76,7 +76,7 @@ def _rewritten(written: str | tuple[str, ...], role: Role) -> Command:
     command = written if isinstance(written, str) else list(written)
     if not (script := Script.of(command)):
         return command
-    steps = [*_in_context(Parser(script.text).steps, is_read=False, is_final=True)]
+    steps = [*in_context(Parser(script.text).steps)]
     settings = (step.parts[0].words for step in steps if step.parts[0].words.startswith("set "))
     errexit = "".join(_ERREXIT.findall(" ".join([*script.flags, *settings])))
     edits: list[tuple[int, str]] = []
@@ -94,47 +94,7 @@ def _rewritten(written: str | tuple[str, ...], role: Role) -> Command:
     return script.command(prologue + text, _pipefail_shell() if lacks_pipefail else ())
 
 
-class _Step(NamedTuple):
-    parts: list[Part]
-    is_read: bool
-    """The script does something with its status, or runs it in the background."""
-    is_final: bool
-    """Its status becomes that of the script."""
-
-    @property
-    def pipelines(self) -> list[Pipeline]:
-        found: list[Pipeline] = []
-        for part in self.parts:
-            if part.before in ("|", "|&"):
-                found[-1].append(part)
-            else:
-                found.append([part])
-        return found
-
-
-def _in_context(steps: list[Step], *, is_read: bool, is_final: bool) -> Iterator[_Step]:
-    """Each step, and then those inside it."""
-    for step, following in zip(steps, [*steps[1:], None], strict=False):
-        next_line = following.parts[0].words.partition("\n")[0] if following else ""
-        read = is_read or step.in_background or "$?" in next_line or "PIPESTATUS" in next_line
-        yield (own := _Step(step.parts, read, is_final and not following))
-        pipelines = own.pipelines
-        for pipeline, after in zip(pipelines, [*pipelines[1:], None], strict=True):
-            is_tested = bool(after and not _gives_up(after)) or pipeline[0].is_negated
-            for keyword, inner in (body for part in pipeline for body in part.bodies):
-                is_asked = keyword in ("if", "elif", "while", "until", "function")
-                yield from _in_context(
-                    inner,
-                    is_read=read or is_tested or is_asked,
-                    is_final=own.is_final and keyword != "do",
-                )
-
-
-def _gives_up(pipeline: Pipeline) -> bool:
-    return pipeline[0].before == "||" and bool(re.fullmatch(r"exit(?! 0).*", pipeline[0].words))
-
-
-def _heeding(step: _Step, role: Role, errexit: str) -> Edits:
+def _heeding(step: StepInContext, role: Role, errexit: str) -> Edits:
     """Makes the failure of a step count, from its last condition on.
 
     `errexit` has the sign of each `set -e` or `set +e` in the script.
@@ -192,7 +152,7 @@ def _may_fail(parts: list[Part], role: Role) -> bool:
     return len(parts) == 1 and bool(_MINOR.match(last.words))
 
 
-def _pipefail(step: _Step, role: Role) -> Edits:
+def _pipefail(step: StepInContext, role: Role) -> Edits:
     """Makes pipelines fail if any program in them does, other than a search."""
     for pipeline in step.pipelines:
         last, parts = pipeline[-1], pipeline
