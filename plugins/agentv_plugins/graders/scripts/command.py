@@ -23,12 +23,15 @@ from agentv_plugins.graders.scripts.blind_commands import searches_for_text
 from agentv_plugins.graders.scripts.command_input import said_and_done, whole_case
 from agentv_plugins.graders.scripts.command_replies import read_reply
 from agentv_plugins.graders.scripts.place import RunsCode
+from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.references import resolve, shown
 from agentv_plugins.toolkit.scripting.command_files import script_digests, track_command
 from agentv_plugins.toolkit.scripting.placeholders import fill
 from agentv_plugins.toolkit.scripting.process import command_text, workspace_env
 from agentv_plugins.toolkit.scripting.programs import anchored, require_program
-from agentv_plugins.toolkit.scripting.shell_failures import GREP, run_script
+from agentv_plugins.toolkit.scripting.shell_commands import GREP
+from agentv_plugins.toolkit.scripting.shell_failures import run_script
+from agentv_plugins.toolkit.scripting.shell_scripts import is_for_a_shell
 
 TIME_LIMIT = 120
 
@@ -79,13 +82,14 @@ class Script(RunsCode):
 
     @classmethod
     def render_field(cls, name: str, value: Any, scope: Scope) -> Any:
-        return value if name == "command" and isinstance(value, str) else _render(value, scope)
+        return value if name == "command" and is_for_a_shell(value) else _render(value, scope)
 
     @model_validator(mode="after")
     def _prepare(self, info: ValidationInfo) -> Self:
         scope = Scope.of(info)
-        if isinstance(self.command, str):
-            self._printed = {slot: _render(slot, scope) for slot in _SLOT.findall(self.command)}
+        if is_for_a_shell(self.command):
+            slots = (slot for word in listed(self.command) for slot in _SLOT.findall(word))
+            self._printed = {slot: _render(slot, scope) for slot in slots}
         self._track()
         return self
 
@@ -140,7 +144,7 @@ class Script(RunsCode):
                 f"to run the one beside the suite, write {_SUITE}/ before its name"
             )
         values: dict[str, str] = {}
-        if isinstance(command, str):
+        if is_for_a_shell(command):
             command, values = fill(command, _SLOT, lambda slot: placed(self._printed[slot[0]]))
         else:
             command = [placed(word) for word in command]

@@ -37,7 +37,6 @@ from agentv_plugins.toolkit.scripting.process import (
     MAX_STDOUT,
     Finished,
     command_text,
-    run_command,
     without_colour,
     workspace_env,
 )
@@ -74,15 +73,7 @@ class _CommandTarget(Target):
     ) -> Finished:
         env = {**self.env, **values, **workspace_env(request.workspace)}
         track_command(self.command, self.env, self.cwd, self.base_dir)
-        if isinstance(command, str):
-            done, doubt = await run_script(
-                command, "target", cwd=cwd, timeout=request.timeout, env=env
-            )
-        else:
-            done, doubt = (
-                await run_command(command, cwd=cwd, timeout=request.timeout, env=env),
-                None,
-            )
+        done, doubt = await run_script(command, "target", cwd=cwd, timeout=request.timeout, env=env)
         if done.exit_code:
             raise TargetError(done.failure)
         if _HIDES_STATUS.search(command_text(self.command)) and died_in(done.stderr):
@@ -153,8 +144,8 @@ class Cli(_CommandTarget):
                 files.append(re.sub(r"\{(path|basename)\}", rf"{{\1 {index}}}", each_file))
             # Only the author's own text is spliced in; every value waits for the one pass below.
             line = re.sub(r"(?<!\$)\{FILES\}", lambda _: " ".join(files), str(command))
-            line, values = fill(line, _PLACEHOLDER, lambda found: facts[found[1]])
-            done = await self._run(line, cwd, request, values)
+            filled, values = fill(line, _PLACEHOLDER, lambda found: facts[found[1]])
+            done = await self._run(filled, cwd, request, values)
             text = _read(answer) if "{OUTPUT_FILE}" in self.command else _printed(done)
             if re.search(r"2>&1\s*\|", line) and ends_in_crash(text.strip()):
                 raise TargetError(f"a part of it crashed: {clip(text[-200:])}")

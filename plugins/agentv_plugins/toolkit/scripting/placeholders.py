@@ -7,22 +7,43 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from agentv_core import NoVerdictError
-from agentv_plugins.toolkit.scripting.shell_scripts import SHELL, WITH_SCRIPT
+from agentv_plugins.toolkit.scripting.shell_scripts import SHELL, WITH_SCRIPT, Command, Script
 from agentv_plugins.toolkit.scripting.shell_syntax import Parser, Span
 
-_TAKES_A_SCRIPT = re.compile(rf"(?<![\w.-])(?:{WITH_SCRIPT}(?: +[-+]\S+)*|eval)\s+$")
+_STARTS_A_SHELL = r"(?<!\S)(?:script|su|flock|\W+SHELL\W*)(?: .*)? -[a-z]*c"
+_TAKES_A_SCRIPT = re.compile(
+    rf"(?:(?<![\w.-]){WITH_SCRIPT}(?: +[-+]\S+)*|{_STARTS_A_SHELL}|\Aeval)(?:\s|\\\n)+\Z"
+)
+_INTERPRETER = r"(?<![\w.-])(?:python[\d.]*|node|bun|ruby|perl|php)"
+_TAKES_CODE = re.compile(rf"{_INTERPRETER}(?: +-[\w=-]+)* +(?:-\w*[cepr]|--eval)(?:\s|\\\n)+\Z")
+_READS_CODE = re.compile(rf"{_INTERPRETER}(?: +-\w*)* *(?:$|[<>|;&)]|\d>)|{_INTERPRETER} +- ")
+_ENDS_A_STRING = re.compile(r"""['"`\\\n\r]|[$#]\{""")
 _READS_A_SCRIPT = re.compile(rf"(?<![\w.-]){SHELL}(?: +-s\b| *(?:$|[<>|;&)]|\d>|- ))|> *\S+\.sh\b")
+_IF_LOST = "?is-lost-with-the-environment"
+"""It stops an inner shell that was started afresh, as by `env -i` or `docker exec`."""
 _MARK = "\0"
 """It stands for a placeholder while the line is parsed."""
 
 
 def fill(
-    line: str, placeholder: re.Pattern[str], value_of: Callable[[re.Match[str]], str]
-) -> tuple[str, dict[str, str]]:
-    """A shell line whose placeholders read variables, and the values of those variables.
+    command: Command, placeholder: re.Pattern[str], value_of: Callable[[re.Match[str]], str]
+) -> tuple[Command, dict[str, str]]:
+    """The command, and the variables that its shell is to read in place of the placeholders.
 
     A shell does not interpret what a variable holds.
     """
+    if isinstance(command, str):
+        return _fill_line(command, placeholder, value_of)
+    words = [placeholder.sub(value_of, word) for word in command]
+    if not (script := Script.of(command)) or placeholder.fullmatch(script.text.strip()):
+        return words, {}
+    words[len(script.flags) + 1], values = _fill_line(script.text, placeholder, value_of)
+    return words, values
+
+
+def _fill_line(
+    line: str, placeholder: re.Pattern[str], value_of: Callable[[re.Match[str]], str]
+) -> tuple[str, dict[str, str]]:
     values: dict[str, str] = {}
     marked = placeholder.sub(_MARK, line.replace(_MARK, " "))
 
@@ -58,14 +79,20 @@ def _reference(name: str, value: str, script: str, number: int) -> str:
     is_here = span.kind.endswith("here")
     if (_READS_A_SCRIPT if is_here else _TAKES_A_SCRIPT).search(span.command):
         # The text is a program itself, so its own shell must be the one to read the variable.
-        inner = script[span.start : span.end]
-        if span.kind in ("'", "quoted here"):
+        inner, name = script[span.start : span.end], name.partition("?")[0] + _IF_LOST
+        if span.kind in ("'", "$'", "quoted here"):
             return _reference(name, value, inner, number)
         special = r"[$`\\]" if is_here else r'[$`\\"]'
         reference = _reference(name, value, re.sub(rf"\\({special})", r"\1", inner), number)
         return re.sub(special, r"\\\g<0>", reference)
+    is_code = (_READS_CODE if is_here else _TAKES_CODE).search(span.command)
+    if is_code and _ENDS_A_STRING.search(value):
+        raise NoVerdictError(
+            "a placeholder stands inside a program's code, and its value could change that code; "
+            "pass it to the program as an argument"
+        )
     if span.kind != "quoted here":
-        return f"'\"{bare}\"'" if span.kind == "'" else bare
+        return f'\'"{bare}"{span.kind}' if span.kind.endswith("'") else bare
     if re.fullmatch(r"[\w./-]+", value) and value not in re.findall(
         r"<<\W*([\w./-]+)", span.command
     ):

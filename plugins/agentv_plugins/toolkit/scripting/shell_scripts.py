@@ -50,3 +50,10 @@ class Script(NamedTuple):
         """The same command with another script, and perhaps another shell."""
         words = [*(shell or [self.shell]), *self.flags, text]
         return shlex.join(words) + self.rest if isinstance(self.rest, str) else words + self.rest
+
+
+def is_for_a_shell(command: object) -> bool:
+    """Whether it is a shell line, or a list of arguments that hands a script to a shell."""
+    if isinstance(command, list):
+        return Script.of([*map(str, command)]) is not None
+    return isinstance(command, str)

@@ -10,6 +10,8 @@ from agentv_plugins.toolkit.scripting.shell_syntax import Part, Step
 
 Pipeline = list[Part]
 
+_GIVES_UP = re.compile(r"exit(?! 0)")
+
 
 class StepInContext(NamedTuple):
     parts: list[Part]
@@ -28,26 +30,28 @@ class StepInContext(NamedTuple):
                 found.append([part])
         return found
 
+    def is_tested(self, pipeline: Pipeline) -> bool:
+        """Whether the step expects that this pipeline may fail."""
+        later = self.parts[self.parts.index(pipeline[-1]) + 1 :]
+        fallbacks = (part.words for part in later if part.before == "||")
+        return pipeline[0].is_negated or not all(map(_GIVES_UP.match, fallbacks))
+
 
 def in_context(
-    steps: list[Step], *, is_read: bool = False, is_final: bool = True
+    steps: list[Step], *, is_read: bool = False, is_final: bool = True, is_last_read: bool = False
 ) -> Iterator[StepInContext]:
     """Each step, and then those inside it."""
     for step, following in zip(steps, [*steps[1:], None], strict=False):
         next_line = following.parts[0].words.partition("\n")[0] if following else ""
         read = is_read or step.in_background or "$?" in next_line or "PIPESTATUS" in next_line
+        read |= is_last_read and not following
         yield (own := StepInContext(step.parts, read, is_final and not following))
-        pipelines = own.pipelines
-        for pipeline, after in zip(pipelines, [*pipelines[1:], None], strict=True):
-            is_tested = bool(after and not _gives_up(after)) or pipeline[0].is_negated
+        for pipeline in own.pipelines:
             for keyword, inner in (body for part in pipeline for body in part.bodies):
                 is_asked = keyword in ("if", "elif", "while", "until", "function")
                 yield from in_context(
                     inner,
-                    is_read=read or is_tested or is_asked,
+                    is_read=read or own.is_tested(pipeline) or is_asked,
                     is_final=own.is_final and keyword != "do",
+                    is_last_read=keyword != "do" and pipeline[-1] is not step.parts[-1],
                 )
-
-
-def _gives_up(pipeline: Pipeline) -> bool:
-    return pipeline[0].before == "||" and bool(re.fullmatch(r"exit(?! 0).*", pipeline[0].words))

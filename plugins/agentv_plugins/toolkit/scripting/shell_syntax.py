@@ -18,11 +18,12 @@ _CLOSER = re.compile(rf"\)|;;&?|;&|(?:then|elif|else|fi|do|done|esac|\}}){_END}|
 _OPENER = re.compile(rf"\((?!\()|(?:if|while|until|for|select|case|\{{){_END}")
 _FUNCTION = re.compile(r"function +[\w:.-]+(?: *\(\))?|[\w:.-]+ *\( *\)")
 _NEGATION = re.compile(rf"!{_END}")
+_TIMED_BLOCK = re.compile(r"time +(?=[({]|for |while )")
 _HERE = re.compile(r"""<<(?P<tabs>-?) *(?P<word>(?:"[^"]*"|'[^']*'|[^\s;&|()<>'"])+)""")
 _REDIRECTION = re.compile(r"<<<|&>>?|[<>]&|>\||[<>](?!\()")
 _PLAIN = re.compile(r"""(?:[^\s;&|()<>'"`$\\]|\\[^\n]|\$(?![({']))++""")
 _NESTS = re.compile(r"\$[({]|[<>]?\(|`")
-_INSIDE = re.compile(r"""\\.|\$[({]|["'`(){}]""", re.DOTALL)
+_INSIDE = re.compile(r"""\\.|\$[({]|["'`(){}]|(?<=\s)#""", re.DOTALL)
 _SINGLE = re.compile(r"""'[^']*+'?|\$'(?:\\.|[^'\\])*+'?""", re.DOTALL)
 _BRACKETS = {"(": ")", "{": "}"}
 
@@ -57,7 +58,7 @@ class Body(NamedTuple):
 class Span(NamedTuple):
     """Text in quotes, in a here-document or in arithmetic, or code inside any of those."""
 
-    kind: Literal["'", '"', "here", "quoted here", "arithmetic", "code"]
+    kind: Literal["'", "$'", '"', "here", "quoted here", "arithmetic", "code"]
     start: int
     end: int
     command: str = ""
@@ -125,6 +126,7 @@ class Parser:
         is_negated = bool(self._take(_NEGATION))
         self._take(_SPACE)
         part = Part(before, is_negated, self._at)
+        self._take(_TIMED_BLOCK)
         if self._take(_FUNCTION):
             self._skip_lines()
             part.bodies = [Body("function", [Step([inner := self._part("")], False)])]
@@ -192,7 +194,8 @@ class Parser:
     def _quoted(self, command: int) -> bool:
         start, said = self._at, self._text[max(command, self._at - _LONGEST_COMMAND) : self._at]
         if quoted := self._take(_SINGLE):
-            self.spans.append(Span("'", start + quoted.index("'") + 1, self._at, said))
+            kind: Literal["'", "$'"] = "'" if quoted[0] == "'" else "$'"
+            self.spans.append(Span(kind, start + len(kind), self._at, said))
         elif self._take('"'):
             self._expansions('"', len(self._text))
             self.spans.append(Span('"', start + 1, self._at, said))
@@ -224,6 +227,8 @@ class Parser:
                 return
             if found[0] in ("$(", "${", "`") or found[0] + closer == "()":
                 self._nested(found[0])
+            elif found[0] + closer == "#)":  # a comment in an array
+                self._take(".*")
             elif closer in (")", "}") and (found[0] == '"' or found[0] + closer == "')"):
                 self._at = found.start()
                 self._quoted(self._at)

@@ -181,13 +181,9 @@ class FolderWorkspace:
         facts = {"workspace_path": str(folder), "test_id": test_id}
         cwd = self.base_dir / command.cwd if command.cwd else folder / command.inside
         line = anchored(command.command, self.base_dir, cwd)
-        values: dict[str, str] = {}
-        if isinstance(line, str):
-            line, values = fill(line, _PLACEHOLDER, lambda found: facts[found[1]])
-        else:
-            line = [_PLACEHOLDER.sub(lambda found: facts[found[1]], word) for word in line]
+        line, values = fill(line, _PLACEHOLDER, lambda found: facts[found[1]])
         try:
-            done, _ = await run_script(
+            done, doubt = await run_script(
                 line,
                 "setup" if stage == "setup" else "target",  # a teardown does all that it can
                 cwd=cwd,
@@ -198,6 +194,8 @@ class FolderWorkspace:
             )
             if done.exit_code:
                 raise NoVerdictError(done.failure)
+            if doubt and stage == "setup":
+                raise NoVerdictError(doubt)
         except NoVerdictError as error:
             written = clip(command_text(command.command), 80)
             raise NoVerdictError(f"the workspace's {stage} `{written}`: {error}") from None

@@ -113,6 +113,25 @@ def script(command, **more):
         ("false; echo $?", "pass", 1),
         ("for f in missing; do [ -f $f ] && cat $f; done; echo finished", "pass", 1),
         ("[ -f missing ] && cat missing; echo finished", "pass", 1),
+        ("test -d . && echo a | tee log\ntrue", "pass", 1),
+        ("set -e; main() { false; echo finished; }; main | tee log", "fail", 0),
+        ("set -e; main() { false; echo finished; }; cd . && main; true", "fail", 0),
+        *[(f"(echo 1 failed; exit 1) | {end}", "fail", 0) for end in ("grep -v x", "awk 1")],
+        ("(echo a; exit 1) | grep a | tee log; true", "error", None),
+        ("said=$(sh -c 'exit 1' test 2>&1); true", "error", None),
+        ("for f in missing .; do test -e $f; done && echo all there", "fail", 0),
+        ("(false; cd .) && echo OK", "error", None),
+        ("{ test -f missing; } && echo there\n[ $? = 1 ]", "pass", 1),
+        ("test -f missing || test -f absent; true", "fail", 0),
+        ("test -f missing || false; true", "error", None),
+        ("false & wait $!; echo finished", "error", None),
+        ("false && echo 'no failures'; true", "error", None),
+        ('for f in . missing; do [ -d "$f" ] && echo "$f"; done | sort', "pass", 1),
+        ("for f in missing .; do test -e $f; done | tee log", "fail", 0),
+        ("printf a > f; IFS= read -r line < f; test $line = a", "pass", 1),
+        ("touch f; ls | xargs grep -l missing | wc -l > n; true", "pass", 1),
+        (f"{sys.executable} -c 'print(\"fine\\n\" * 99999)' | grep -m1 f | cat", "pass", 1),
+        (["bash", "-c", "a=(\n  x # it's\n)\ntime { true; }\nfalse; true"], "error", None),
         ("echo 1 passed | tee /dev/null", "pass", 1),
         ("echo boom >&2; exit 1", "error", None),
         ("no-such-program", "error", None),
@@ -144,7 +163,7 @@ def script(command, **more):
         ("echo '[1/2] built'; echo 'Failed: 0'; echo '3 passed in 0.1s'", "pass", 1),
         ("echo 'the answer raised NameError'; exit 1", "fail", 0),
         (f"{sys.executable} -c '1 / 0' 2>&1 | cat", "fail", 0),
-        (f"{sys.executable} -c '1 / 0' 2>&1 | awk 1", "error", None),
+        (f"{sys.executable} -c '1 / 0' 2>&1 | xargs -0 echo", "error", None),
         ("grep out", "pass", 1),
         ("grep -o 'null\\|0'", "pass", 1),
         ("no-such-program 2>&1", "error", None),
@@ -179,9 +198,18 @@ def test_a_timeout_ends_the_children_too():
     assert has_ended("pid")
 
 
-def test_vars_in_a_shell_line_stay_data():
-    name = "'; touch made; $(touch made)"
-    grade("x", [{"type": "script", "command": "printf %s '{{ name }}' > got"}], {"name": name})
+@pytest.mark.parametrize(
+    "command",
+    [
+        "printf %s '{{ name }}' > got",
+        ["sh", "-c", 'printf %s "{{ name }}" > got'],
+        ["bash", "-c", "printf %s $'{{ name }}\\n' | head -c -1 > got"],
+        ["sh", "-c", 'printf %s "$0" > got', "{{ name }}"],
+    ],
+)
+def test_vars_in_a_shell_line_stay_data(command):
+    name = "'; touch made; $(touch made) {{ x }}"
+    grade("x", [{"type": "script", "command": command}], {"name": name})
     assert Path("got").read_text() == name
     assert not Path("made").exists()
 
@@ -201,6 +229,10 @@ def test_vars_in_a_shell_line_stay_data():
             "cat >/dev/null <<END\nit's\nEND\nprintf %s. {X}",
             'printf %s "$(cat <<END\n{X}.\nEND\n)"',
             "sh <<END\nprintf %s. {X}\nEND",
+            'sh -c \\\n  "printf %s. {X}"',
+            'SHELL=sh; $SHELL -c "printf %s. {X}"',
+            'printf %.0s%s. eval "{X}"',
+            'printf %.0s%.0s%s. script --topic "{X}"',
             "bash -euo pipefail 2>&1 <<END\nprintf %s. {X}\nEND",
             'cat <<END | bash -s -- a 2>/dev/null\nprintf %s. "{X}"\nEND',
             'bash -euo pipefail -c "printf %s. {X}"',
@@ -224,6 +256,14 @@ def test_a_value_is_one_word_however_it_is_quoted(value, line):
         ("test $(( {{ x }} + 1 )) = 3", 2, "pass"),
         ("grep -q ^sorry <<'END'\n{{ x }}\nEND", "sorry", "pass"),
         ("grep -qv sorry <<'END'\n{{ x }}\nEND", "so sorry", "error"),
+        (["sh", "-c", "{{ x }}"], "test -d .", "pass"),
+        ("cd . && eval {{ x }}", "test -d missing", "fail"),
+        ("env -i sh -c 'echo {{ x }}'", "a", "error"),
+        ("python -c \"assert '{{ x }}'\"", "a b", "pass"),
+        ("python -c \"assert '{{ x }}'\"", "' or '1", "error"),
+        ("python <<END\nassert '{{ x }}'\nEND", "' or '1", "error"),
+        ("python -c 'import sys; assert sys.argv[1]' \"{{ x }}\"", "it's", "pass"),
+        ("python -m this <<END\n{{ x }}\nEND", "it's", "pass"),
     ],
 )
 def test_a_var_where_a_shell_takes_no_quotes(command, value, status):

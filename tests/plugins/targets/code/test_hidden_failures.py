@@ -31,6 +31,7 @@ def cli(command):
         "yes | (echo Lima is; exit 1) | cat",
         "(echo Lima is; exit 1) > {OUTPUT_FILE}; rm -f scratch",
         "bash -c 'false; echo Lima' > {OUTPUT_FILE} 2>&1",
+        "(echo Lima is; exit 1) | grep -v DEBUG > {OUTPUT_FILE}; rm -f scratch",
         "sh wrapper.sh",
     ],
 )
@@ -38,6 +39,10 @@ def test_a_crash_inside_a_line(write, command):
     write("crash.py", "print('Lima is', flush=True)\nraise ConnectionError('reset')")
     write("wrapper.sh", "python crash.py | cat")
     assert status(cli(command)) == "error"
+
+
+def test_a_script_that_exec_hands_to_a_shell():
+    assert status("exec: sh -c '(echo Lima is; exit 1) | tee log'") == "error"
 
 
 @pytest.mark.parametrize(
