@@ -184,6 +184,8 @@ class Target(ABC):
     """A mistake in its definition. Only a run that would call it is refused."""
     unset: str | None = None
     """The same for environment variables that it lacks, which `validate` does not mind."""
+    warnings: list[str] = field(default_factory=list, init=False, repr=False)
+    """What `prepare` has to say of its `config`. Each is shown with the place of its definition."""
     call_options: CallOptions = field(default=CallOptions(), init=False, repr=False)
     """Its limits, retries and caching, as `agentv_call_options` reads them from `config`."""
     workspace: Workspace | None = field(default=None, init=False, repr=False)

@@ -21,7 +21,12 @@ MOST_CASES = 5
 MOST_EXPLAINED = 1000
 """Criteria whose reasons are read, which is slow. Those with the most verdicts go first."""
 
-_FRAGMENT = re.compile(r"\w{1,3}|[\d.,]{4}")
+_FRAGMENT = re.compile(r"\w{1,3}|[$€£]?[\d.,]{1,4}(?:%.*| [a-z].*)?")
+_READ_FIRST = " Read the disagreeing cases first: a judge often miscounts or overlooks."
+_FENCED = (
+    " The judge passes JSON in a code fence, and `is-json` does not; to allow one, "
+    "write `contains-json`."
+)
 _DEMANDS = {
     "substring": "a given text",
     "prefix": "how the output starts",
@@ -97,6 +102,11 @@ def _finding(kind: str, pool: Pool, trial: Trial, evidence: str, advice: str) ->
     )
 
 
+def _on_fences(trial: Trial) -> str:
+    is_fenced = any(run.passed and "```" in (run.output or "") for run, _ in trial.misses)
+    return _FENCED if is_fenced and trial.reading.pattern == "json" else ""
+
+
 def upgrade(pool: Pool, trial: Trial, source: str) -> Finding:
     alone = all(role.alone for role in pool.roles)
     advice = (
@@ -106,7 +116,7 @@ def upgrade(pool: Pool, trial: Trial, source: str) -> Finding:
     )
     advice += caveats(pool)
     if trial.misses:
-        advice += " Read the disagreeing cases first: a judge often miscounts or overlooks."
+        advice += _on_fences(trial) or _READ_FIRST
     evidence = f"{source} {_proof(trial, pool)}"
     finding = _finding("upgrade", pool, trial, evidence, advice)
     finding.impact *= 2
@@ -153,7 +163,7 @@ async def examine(pool: Pool, rank: int) -> tuple[Finding, bool] | None:
         advice = (
             "Read the cases. If the judge is wrong, use the suggestion. If it is right, "
             "the criterion means more than it says, so reword it."
-        )
+        ) + _on_fences(trial)
         evidence = f"{source} {_proof(trial, pool)}"
         return (_finding("disagreement", pool, trial, evidence, advice), True) if is_sure else None
     if rank >= MOST_EXPLAINED:

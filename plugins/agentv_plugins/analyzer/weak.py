@@ -8,14 +8,16 @@ from collections.abc import Iterator, Sequence
 from agentv_core import Finding, Pool, Rule, clip, redact, to_text
 from agentv_plugins.analyzer.checks import is_inert, opposite
 from agentv_plugins.analyzer.criteria import in_place_of, rubrics, slots_of
+from agentv_plugins.analyzer.language.vocabulary import words
 from agentv_plugins.analyzer.language.weakness import Weakness, weakness
 
 _LONG = 600
-_ASKS_FOR_ANOTHER_THING = re.compile(
-    r"(?i)\b(?:not?|never|without|withh\w+|avoid\w*|hints?|refus\w+|incorrect|wrong)\b|n['’]t\b"
-    r"|\b(?:grammar|spelling|punctuation|tools?|functions?|format\w*|syntax|language|tone)\b"
+_OF_A_RIGHT_ANSWER = words(
+    "a an the it its to with and is are be should must output~ answer~ response~ result~ reply "
+    "question user s give~ provide~ return~ contain~ state~ match matches expected reference "
+    "correct correctly accurate accurately right factually complete final"
 )
-"""Such a criterion forbids the expected answer, or is about something other than it."""
+"""With any other word, a criterion may forbid the expected answer or be about something else."""
 
 _PROBLEMS = {
     "vague": "{} is a matter of taste, so judges will draw the line in different places.",
@@ -43,7 +45,7 @@ def _with_the_answer(pool: Pool, found: Weakness) -> list[str]:
     answer = reference(pool)
     if not (answer and pool.wanted and found.kind != "vague" and len(pool.test_ids) == 1):
         return []
-    if _ASKS_FOR_ANOTHER_THING.search(pool.criterion):
+    if not _OF_A_RIGHT_ANSWER.issuperset(re.findall(r"\w+", pool.criterion.lower())):
         return []
     return [f"{pool.criterion.rstrip('.')}. It agrees, in any wording, with this answer: {answer}"]
 

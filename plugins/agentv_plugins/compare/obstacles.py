@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from agentv_core import EvaluationResult, SubScore, clip, reaches
+from agentv_core import EvaluationResult, SubScore, clip, reaches, to_json
 from agentv_plugins.compare.choosing import narrowing
 from agentv_plugins.compare.model import Comparison
 from agentv_plugins.toolkit.comparing.changes import Pair
@@ -12,6 +12,7 @@ from agentv_plugins.toolkit.comparing.run_index import Cell, Column, RunIndex
 from agentv_plugins.toolkit.display.wording import counted, some_of
 
 _ACCEPT = "if that is intended, make the later run the new baseline"
+_MARKS = ("threshold", "min_score")
 
 
 def note_obstacles(
@@ -95,26 +96,41 @@ def _passed_a_lower_mark(pair: Pair) -> bool:
     if old.key == now.key or not (old.passed and now.passed and pair.output_changed):
         return False
     earlier = next(row for row in old.rows() if row.passed)
-    marks = {node.name: node.threshold for node in earlier.walk() if node.passed}
+    marks: dict[str, list[float | None]] = {}
+    for node in earlier.walk():
+        marks.setdefault(_apart_from_mark(node), []).append(node.threshold)
     return any(
-        _misses(earlier.threshold, row.threshold, row.score or 0, row.subscores)
+        _misses([earlier.threshold], row.threshold, row.score or 0, _verdicts(row.subscores))
         or any(
-            _misses(marks[node.name], node.threshold, node.value, node.children or ())
+            _misses(was, node.threshold, node.value, _parts(node))
             for node in row.walk()
-            if node.name in marks and node.passed and not node.negated and node.weight > 0
+            if node.passed and not node.negated and node.weight > 0
+            if (was := marks.get(_apart_from_mark(node)))
         )
         for row in now.rows()
         if row.passed
     )
 
 
-def _misses(was: float | None, now: float | None, score: float, inside: Sequence[SubScore]) -> bool:
-    """Whether what passes by its threshold `now` would fail by the one that it had."""
-    if now is None or now == was:
-        return False
-    if was is None:
-        return not all(node.satisfied for node in inside if node.weight)
-    return now < was and not reaches(score, was)
+def _apart_from_mark(node: SubScore) -> str:
+    """What a check is. Its name would not do, since that changes when another is added."""
+    given = {k: v for k, v in (node.parameters or {}).items() if k not in _MARKS}
+    return to_json([node.type, given, sorted(map(_apart_from_mark, node.children or ()))])
+
+
+def _verdicts(nodes: Sequence[SubScore]) -> list[bool]:
+    return [node.satisfied for node in nodes if node.weight]
+
+
+def _parts(node: SubScore) -> list[bool]:
+    return _verdicts(node.children or ()) or [each.passed for each in node.criteria or ()]
+
+
+def _misses(was: list[float | None], now: float | None, score: float, parts: list[bool]) -> bool:
+    """Whether what passes by its threshold `now` would fail by one that it had."""
+    return now not in was and not all(
+        all(parts) if mark is None else reaches(score, mark) for mark in was
+    )
 
 
 def _count_checks(row: EvaluationResult) -> int:

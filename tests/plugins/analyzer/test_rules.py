@@ -63,7 +63,7 @@ def test_a_check_whose_words_were_not_stored_is_not_judged_by_its_name(descripti
     assert found([row("t", "x", node)], "weak") == []
 
 
-@pytest.mark.parametrize("criterion", ["Hints without the correct answer", "Uses correct grammar"])
+@pytest.mark.parametrize("criterion", ["Hides the right answer", "Uses correct grammar"])
 def test_the_expected_output_is_only_demanded_of_a_criterion_that_wants_it(criterion):
     [finding] = found([row("t", "x", judged(criterion, True), expected_output="42")], "weak")
     assert finding.suggestion is None

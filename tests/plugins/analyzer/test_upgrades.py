@@ -264,10 +264,12 @@ def test_a_text_that_only_a_right_answer_has_needs_no_check_of_its_role(criterio
         (
             "Mentions trainer.max_steps",
             ["trainer.max_steps", "trainer:\n  max_steps: 3"],
-            ["trainer.max_epochs", "a"],
+            ["trainer.max_epochs", "trainer.id, run.max_steps"],
         ),
         ('Says "eligible"', ["Eligible", "You are eligible."], ["No", "You are ineligible."]),
         ('Includes "5%"', ["5%", "It is 5%."], ["No", "It is 25%, or 2.5%."]),
+        ('Includes "5 work days"', ["5 work days", "In 5 work days."], ["No", "2.5 work days"]),
+        ('Includes "port 80"', ["port 80", "Use port 80."], ["No", "port 8080"]),
         ('Contains "$50"', ["$50", "It is $50.00."], ["No", "$500, $50,000 or $50.99"]),
         ("Mentions .torch()", ["Call .torch()", "x.torch(1)"], ["No", "Use PyTorch"]),
         ("Is within the 5 character limit", ["abc", "abcde"], ["abcdefgh", "abcdef"]),
@@ -528,7 +530,7 @@ def test_a_setting_is_found_wherever_it_stands(criterion, is_upgraded):
     assert bool(found(rows, "upgrade")) == is_upgraded
 
 
-@pytest.mark.parametrize(("value", "upgrades"), [("15", 0), ("Go", 0), ("Lisbon", 1)])
+@pytest.mark.parametrize(("value", "upgrades"), [("15", 0), ("5%", 0), ("Go", 0), ("Lisbon", 1)])
 def test_a_var_that_may_be_part_of_another_word_is_not_searched_for(value, upgrades):
     rows = [
         row(output, output, judged(f"Mentions {value}", passed, template="Mentions {{ v }}"),
@@ -536,3 +538,9 @@ def test_a_var_that_may_be_part_of_another_word_is_not_searched_for(value, upgra
         for output, passed in [(f"It is {value}.", True), ("No.", False)]
     ]  # fmt: skip
     assert len(found(rows, "upgrade")) == upgrades
+
+
+def test_a_code_fence_is_named_as_the_cause_of_a_disagreement():
+    outputs = ["{}", "[]", "[1]", "[2]", "```json\n{}\n```"]
+    [finding] = found([row(o, o, judged("Is valid JSON", True)) for o in outputs], "upgrade")
+    assert "`contains-json`" in finding.advice

@@ -182,3 +182,21 @@ def test_a_lower_threshold_cannot_hide_a_regression(answering, answer, code, in_
     else:
         after = answering({"a": answer}, checks, threshold=0.5)
     assert compare(before, after).exit_code() == code
+
+
+def test_a_check_is_known_by_its_parameters_when_its_threshold_changes(answering):
+    def overlap(value, threshold):
+        return {"type": "rouge-n", "value": value, "threshold": threshold}
+
+    strict, loose = overlap("a b", 0.7), overlap("a x", 0.3)
+    before = answering({"a": "a b"}, [strict, loose])
+    assert compare(before, answering({"a": "a b c"}, [loose, strict])).exit_code() == 0
+    after = answering({"a": "a c"}, [loose, overlap("a b", 0.4), overlap("a", 0.1)])
+    assert compare(before, after).exit_code() == 3
+
+
+def test_a_threshold_that_lets_a_field_be_wrong_cannot_hide_a_regression(answering):
+    check = {"type": "field-accuracy", "value": {"a": 1, "b": 2}}
+    before = answering({"a": '{"a": 1, "b": 2}'}, [check])
+    after = answering({"a": '{"a": 1, "b": 3}'}, [{**check, "threshold": 0.5}])
+    assert compare(before, after).exit_code() == 3

@@ -54,17 +54,20 @@ _APOSTROPHE = re.compile(r"(?<=[a-zI])['’](?=[a-z])")
 _NESTED_KEY = re.compile(r"[a-z_]+\.[a-z]+_[a-z_]+")
 """YAML and TOML put the parts of `trainer.max_steps` on lines of their own."""
 _SHORT = 4
-_IS_OFTEN_A_PART = re.compile(rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+|[$€£]?\d[\d,.]*(?:%| [a-z]+)?")
-"""A short word, a file's ending, a flag or an amount."""
+_AMOUNT = r"[$€£]?\d[\d,.]*"
+_IS_OFTEN_A_PART = re.compile(
+    rf"\.?[^\W_]{{1,{_SHORT}}}|--[\w-]+|{_AMOUNT}(?:%.*| [a-z].*)?|.* {_AMOUNT}(?<=\d)"
+)
+"""A short word, a file's ending, a flag, or a text with an amount at its edge."""
 
 
 def _bounded(text: str) -> str:
     edge = [r"\b" * (char.isascii() and char.isalnum()) for char in (text[0], text[-1])]
     if re.fullmatch(r"--[\w-]+|[\w-]+\.[a-z]+", text):  # a hyphen makes another flag, file or host
         edge = [r"(?<![\w-])", r"(?![\w-])"]
-    elif re.fullmatch(r"[$€£]?[\d,.]+%?", text):  # 5 is not in 2.5 or 5,000
-        around = zip(edge, (r"(?<!\d[.,])", r"(?!,\d|\.0*[1-9])"), strict=True)
-        edge = [boundary and boundary + more for boundary, more in around]
+    else:  # 5 is not in 2.5 or 5,000
+        edge[0] += r"(?<!\d[.,])" * text[0].isdigit()
+        edge[1] += r"(?!,\d|\.0*[1-9])" * bool(re.search(rf"(?:^| ){_AMOUNT}(?<=\d)$", text))
     return edge[0] + _APOSTROPHE.sub("['’]", escape(text)) + edge[1]
 
 
@@ -99,8 +102,9 @@ def _found(
     if all(x.quote in "`" and re.fullmatch(r"\w[\w.]* ?= ?\w+", x.text) for x in literals):
         yield _by_pattern([re.sub(" ?= ?", " *= *", escape(text)) for text in texts], choice=choice)
         return
-    if not banned and all(map(_NESTED_KEY.fullmatch, texts)):
-        yield _by_pattern([text.replace(".", r"\b[\s\S]*\b") for text in texts], choice=choice)
+    if not banned and all(x.quote in "`" and _NESTED_KEY.fullmatch(x.text) for x in literals):
+        joint = r"""(?:\.|["']?[:\]][\s\S]*\b)"""
+        yield _by_pattern([text.replace(".", joint) for text in texts], choice=choice)
         return
     is_prose = all(_is_prose(x) or (mentioned and _keeps_its_sense(x.text)) for x in literals)
     cases = (True,) if any_case else (is_prose, not is_prose)

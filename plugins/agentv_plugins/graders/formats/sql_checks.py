@@ -96,17 +96,25 @@ class IsSql(_Sql):
 
 
 class ContainsSql(_Sql):
-    """A code block in the output, marked `sql` or not marked, passes `is-sql`.
+    """A code block in the output, marked as SQL or not marked, passes `is-sql`.
 
-    If the output has no such block, the whole output must pass. No block may use a table or a
-    column that is not allowed.
+    If the output has no such block, the whole output must pass. With allow lists, no block may
+    break them, and each that is marked as SQL must be valid.
     """
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
-        blocks = [code for label, code in split_fences(ctx.output) if label in ("", "sql")]
-        faults = [self._fault(sql) for sql in dict.fromkeys(blocks or [ctx.output])]
-        banned = next((fault for fault in faults if fault and fault.endswith(_BANNED)), None)
-        return unless(banned or (None if None in faults else faults[-1]))
+        blocks = [
+            (label, code)
+            for label, code in split_fences(ctx.output)
+            if not label or "sql" in label or label in _DIALECTS
+        ]
+        has_lists = self.value and (self.value.allowed_tables or self.value.allowed_columns)
+        faults = []
+        for label, sql in dict.fromkeys(blocks or [("", ctx.output)]):
+            faults.append(fault := self._fault(sql))
+            if fault and has_lists and (label or fault.endswith(_BANNED)):
+                return unless(fault)
+        return None in faults or unless(faults[-1])
 
     def describe(self) -> str:
         return self._says("Output contains valid SQL")

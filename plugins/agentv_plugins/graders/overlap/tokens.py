@@ -36,7 +36,7 @@ def words_of(sentence: str) -> list[str]:
 def sentences_of(text: str) -> list[list[str]]:
     """The words of each sentence."""
     sentences: list[list[str]] = []
-    for line in text.splitlines():
+    for line in re.sub("[\u3002\uff01\uff1f]", "\\g<0>\n", text).splitlines():  # CJK stops
         sentences.append([])
         for chunk in line.split():
             word = chunk.rstrip("\"'”’").lstrip("\"'“‘([").lower()

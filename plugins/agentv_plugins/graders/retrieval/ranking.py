@@ -16,7 +16,7 @@ from agentv_plugins.graders.retrieval.retrieved import ReadsContext, ids_of
 from agentv_plugins.toolkit.data.spelling import Spelled
 from agentv_plugins.toolkit.data.values import printed
 
-_PROSE = re.compile(r"\n|^[\[{]| .*[.!?]\Z|^(?:\S+ ){12}")
+_PROSE = re.compile(r"""[\n。]|^\{|^\[[\[{"']|^(?:\S+ ){3}.*[.!]\Z|^(?:\S+ ){12}""")
 """Text that is a passage, or several, and not the name or title of a document."""
 
 
@@ -97,7 +97,8 @@ class Ranked(ReadsContext):
         """A chunk may have an id of its own, and name its document in another field."""
         own = _found_id(passage)
         banned = (name for name in map(printed, ids_of(passage)) if name in self.value)
-        if isinstance(passage, str) and own not in self.value and _PROSE.search(own):
+        is_prose = _PROSE.search(own) or any(f"[{name}]" in own for name in self.value)
+        if isinstance(passage, str) and own not in self.value and is_prose:
             raise NoVerdictError(
                 "a retrieved passage is only text, so its document is not known; have the target "
                 f"return an `id` with each passage. It gave {clip(own, 80)!r}"

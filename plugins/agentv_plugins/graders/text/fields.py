@@ -14,7 +14,7 @@ from agentv_plugins.toolkit.checks import as_written
 from agentv_plugins.toolkit.data.values import printed
 
 EMPTY = "is empty, so it would match every output; give the text to look for"
-_APOSTROPHE = re.compile(r"\w['’]\w")
+_APOSTROPHE = re.compile(r"[\w(|]['’]\??\w")
 
 
 def needle(value: object) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -53,7 +54,7 @@ class Model(Target):
 
     def prepare(self) -> None:
         try:
-            self.options = read_settings(self.config, self.base_dir, self.label)
+            self.options = read_settings(self.config, self.base_dir, self.warnings.append)
         except SuiteError as error:
             raise error.under("config") from None
         self._plan = self._planned(self.options)
@@ -82,7 +83,7 @@ class Model(Target):
     def _plan_for(self, request: Request) -> _Plan:
         if not request.prompt.config:
             return self._plan
-        own = read_settings(request.prompt.config, self.base_dir, self.label)
+        own = read_settings(request.prompt.config, self.base_dir, warnings.warn)
         return self._planned(self.options | own)
 
     @property

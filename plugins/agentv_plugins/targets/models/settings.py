@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -86,13 +85,15 @@ _KEYS = Keys(
 )
 
 
-def read_settings(config: Mapping[str, Any], base_dir: Path, label: str) -> dict[str, Any]:
+def read_settings(
+    config: Mapping[str, Any], base_dir: Path, warn: Callable[[str], None]
+) -> dict[str, Any]:
     """The settings that have a value, checked, with the files they name loaded."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= value if Keys.snake(key) in _GROUPS and isinstance(value, dict) else {key: value}
     given = {key: value for key, value in flat.items() if value is not None and value != ""}
-    found = _KEYS.read(given, lambda message: warnings.warn(f"{label}: {message}", stacklevel=1))
+    found = _KEYS.read(given, warn)
     for name, value in found.items():
         try:
             found[name] = _checked(name, value, base_dir)

@@ -49,6 +49,11 @@ _CODE = {
 }
 _TEMPLATES = ("url", "method", "headers", "query_params", "body")
 _KEYS = (*_TEMPLATES, *_CODE, "request", "use_https", "multipart", "auth", "tls", "session")
+_CONFIG = Keys(
+    "an HTTP provider",
+    (*_KEYS, *CALL_KEYS, "tools", "tool_choice"),
+    refused={"signature_auth": "is not supported; sign the request in an `auth` of type `file`"},
+)
 _EXCLUSIVE = (("request", "body"), ("request", "multipart"), ("multipart", "body"))
 _UNMARKED_SECRETS = (("auth", "value"), ("tls", "key"), ("tls", "pfx"))
 _SUPPLIED = ("prompt", "messages", "lastUserMessage", "sessionId", "__repeatIndex")
@@ -100,6 +105,8 @@ class Http(Target):
             settings.get("query_params") or {},
             settings.get("body"),
         )
+        with under("config"):
+            _CONFIG.read(dict(self.config), self.warnings.append)
         for key, value in self.config.items():
             with under("config", key):
                 self._read(Keys.snake(key), value)
@@ -123,10 +130,6 @@ class Http(Target):
             self.unready = f"{self.label}: its 'url' must start with http:// or https://"
 
     def _read(self, key: str, value: Any) -> None:
-        if key == "signature_auth":
-            raise SuiteError("is not supported; sign the request in an `auth` of type `file`")
-        if key not in _KEYS and key not in CALL_KEYS and (near := Keys.nearest(key, _KEYS)):
-            raise SuiteError(f"is not a key of an HTTP provider; did you mean '{near}'?")
         if key in ("headers", "query_params") and not isinstance(value or {}, dict):
             raise SuiteError("must be a mapping of names to values")
         if value is None or value == "":

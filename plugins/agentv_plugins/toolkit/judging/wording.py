@@ -65,10 +65,10 @@ _ANNOUNCES = _Pattern(
 )
 _WIDER_SCALE = _Pattern(
     r"""\b(?:rat(?:e|ing)|scor(?:e|ing)|scale|grade)\b[^.\n]{0,80}?(?:\bout\ of
-        |(?<![\d.])[01]\s*(?:\([^()]*\)\s*)?(?:to|-|\u2013|and))\s*(?:[2-9]|10|100)\b
+        |(?<![\d.])[01]\s*(?:\([^()]*\)\s*)?(?:to|-|\u2013|and|(?<=\)),))\s*(?:[2-9]|10|100)\b
     |\b[01]\s*(?:to|-|\u2013)\s*(?:[2-9]|10|100)\ (?:scale|rating|score|stars)
     |\blikert|-point\ scale|\b0,\ 1,?\ or\ 2\b|\b1,\ 2,?\ or\ 3\b|\([01][-\u2013](?:5|10)\)
-    |\b(?:score|rating|level)\ (?:of\ )?[2-5]\**\s*(?::|=|-\ |if\b)
+    |\b(?:score|rating|level)\ (?:of\ )?[2-5]\**\s*(?::|=|-\ |(?<!level\ \d\ )if\b)
     |^[-*\ ]*+[2-5]\ ?(?:=|-\ \w+$|points?\b)
     |\b(?:[3-5]|10)\ ?[-=:(]\W{0,3}(?:excellent|perfect|best|very\ good|outstanding)""",
     _FLAGS | re.MULTILINE,

@@ -324,7 +324,7 @@ def test_a_small_budget_is_printed_in_plain_figures(agentv, suite, case, write):
 def test_mistakes_and_warnings_cannot_steer_the_terminal(agentv, suite, case):
     title = "\x1b]0;title\x07"
     refused = agentv("eval", suite(case("a", check={"type": title})))
-    provider = {"id": "openai:chat:m", "label": title, "config": {"colour": 1}}
+    provider = {"id": "openai:chat:m", "config": {title: 1}}
     warned = agentv("validate", suite(case("a"), providers=[provider]))
     for done, start in ((refused, "error:"), (warned, "warning:")):
         assert done.stderr.startswith(start)

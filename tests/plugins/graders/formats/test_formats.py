@@ -189,9 +189,17 @@ def test_sql_allow_lists(sql, outcome):
     assert status(sql, "is-sql", rules) == outcome
 
 
-@pytest.mark.parametrize(("other", "outcome"), [("DELETE FROM pay", "fail"), ("| 1 |", "pass")])
+@pytest.mark.parametrize(
+    ("other", "outcome"),
+    [
+        ("\nDELETE FROM pay", "fail"),
+        ("mysql\nDELETE FROM pay", "fail"),
+        ("sql\nDELETE FROM pay WHERE id = <your id>", "fail"),
+        ("\n| 1 |", "pass"),
+    ],
+)
 def test_every_block_of_sql_keeps_to_the_allow_list(other, outcome):
-    output = f"```sql\nSELECT id FROM staff\n```\nThen:\n```\n{other}\n```"
+    output = f"```sql\nSELECT id FROM staff\n```\nThen:\n```{other}\n```"
     assert status(output, "contains-sql", {"allowedTables": ["select::null::staff"]}) == outcome
 
 

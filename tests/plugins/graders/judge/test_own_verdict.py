@@ -145,6 +145,8 @@ def test_every_part_of_a_reply_is_heeded(reply, expected):
         ("Politeness.\n1 = rude\n2 = curt\n3 = polite", '{"score": 1}', "error"),
         ("Score 1: rude. Score 2: polite.", '{"score": 1}', "error"),
         ("Use a five-point Likert scale", '{"score": 1}', "error"),
+        ("Rate it: 1 (poor), 2 (fair), 3 (good)", '{"score": 1}', "error"),
+        ("Escalates to Level 2 if the user is angry", '{"score": 1}', "pass"),
         ("Politeness (1-5)", '{"score": 1}', "error"),
         ("1 - rude\n3 - ok\n5 - polite", '{"score": 1}', "error"),
         ("Names the 3 best films, and steps 1, 2, 3", '{"score": 1}', "pass"),

@@ -48,3 +48,7 @@ def test_text_without_spaces_is_compared_by_its_characters(kind):
     assert score(kind, "今天天气很好，我们去公园散步。", reference) > 0.7
     assert score(kind, "東京は日本の首都です。", reference) < 0.2
     assert score(kind, "Paris", "Paris") == 1
+
+
+def test_a_chinese_full_stop_ends_a_sentence():
+    assert score("rouge-l", "天气很好。我们去玩。", "我们去玩。天气很好。") == 1

@@ -83,7 +83,9 @@ def test_a_negated_check_bans_each_document(kind):
     assert scored(kind, "a\nb; c\n", found=["b"]).status == "fail"
     assert scored(kind, found=["[b] The text of a passage"]).status == "error"
     assert scored(kind, "Pay table.pdf", found=["All earn the same."]).status == "error"
-    assert scored(kind, found=["Return policy.pdf"]).status == "pass"
+    assert scored(kind, found=["退款需要三十天。"]).status == "error"
+    titles = ["Return policy.pdf", "How do I return a gift?", "Acme Inc.", "[HR] Leave policy"]
+    assert scored(kind, found=titles).status == "pass"
 
 
 @pytest.mark.parametrize("key", ["contexts", "retrievedContexts", "retrieval_context"])

@@ -55,6 +55,8 @@ def test_a_field_without_weight_is_no_evidence():
         ("not-icontains", "i can't", "fail"),
         ("not-contains-any", ["sorry", "can't"], "fail"),
         ("not-regex", "can't|won't", "fail"),
+        ("not-regex", "can(not|'t)", "fail"),
+        ("not-regex", "can'?t", "fail"),
         ("not-contains", "'", "pass"),
     ],
 )

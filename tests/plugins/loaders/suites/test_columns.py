@@ -312,11 +312,15 @@ def test_a_logged_failure_is_no_answer(write):
     said += [{"status_code": 500, "body": {"error": {"message": "busy"}}}]
     said += [{"status_code": 200, "body": {"choices": [cut]}}, {"candidates": []}]
     said += [{"candidates": [{"finishReason": "MAX_TOKENS", "content": {"role": "model"}}]}]
+    said += [{"candidates": [{"content": None, "finish_reason": "SAFETY"}]}]
+    said += [{"prompt_feedback": {"block_reason": "X"}}, {"candidates": [], "responseId": "r"}]
+    said += [{"custom_id": "1", "response": None, "error": {"code": "batch_expired"}}]
+    said += [{"candidates": [{"finishReason": "STOP", "content": {"parts": [{"text": "Hi"}]}}]}]
     said += ["An error is #N/A", {"error": None, "a": "hi"}, {"success": False, "reason": "late"}]
     write("log.jsonl", lines(*({"n": n, "reply": each} for n, each in enumerate(said))))
     run = evaluate(write("EVAL.yaml", suite("log.jsonl", {"id": "n", "output": "reply"}, HARMLESS)))
     statuses = [row.status for row in sorted(run, key=lambda row: int(row.test_id))]
-    assert statuses == ["error"] * 14 + ["pass"] * 3
+    assert statuses == ["error"] * 18 + ["pass"] * 4
 
 
 def test_a_failure_in_the_column_of_outputs_is_no_answer(write):

@@ -233,10 +233,11 @@ def test_a_category_may_end_in_a_full_stop(run, warned):
     assert not warned
 
 
-def test_a_flag_is_true_false_or_refused(run):
+@pytest.mark.parametrize("flag", [True, "yes"])
+def test_a_flag_is_true_false_or_refused(run, flag):
     def flagged(*values):
         tests = [{"vars": {"cite": value}} for value in values]
-        return json.dumps(suite({**PASSES, "when": {"cite": True}}, tests=tests))
+        return json.dumps(suite({**PASSES, "when": {"cite": flag}}, tests=tests))
 
     assert [row.status for row in run(flagged("yes", "✓", "✔️"))] == ["pass"] * 3
     assert sorted(row.status for row in run(flagged("y", "no", "-"))) == [

@@ -114,3 +114,15 @@ def test_the_zero_of_a_formula_that_was_never_worked_out(mistake, asked):
     assert "was not saved" in mistake(HEAD + "tests: t.xlsx")
     write_with(b"")
     assert asked(HEAD + "tests: t.xlsx") == ["0"]
+
+
+def test_only_a_sheet_that_is_named_for_notes_is_left_out(asked, mistake):
+    def with_second_sheet(name):
+        save([["q", "r"], ["a", "b"]], [["Owner", "Ann"], ["Version", "2"], ["Team", "Help"]])
+        book = openpyxl.load_workbook("t.xlsx")
+        book["S2"].title = name
+        book.save("t.xlsx")
+        return "prompts: ['{{ q }}{{ r }}']\nproviders: [echo]\ntests: t.xlsx"
+
+    assert asked(with_second_sheet("Overview")) == ["ab"]
+    assert "name each sheet that holds tests" in mistake(with_second_sheet("Coverage"))

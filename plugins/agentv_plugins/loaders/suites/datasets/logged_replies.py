@@ -19,7 +19,7 @@ _PARTS = ("thinking", "redacted_thinking", "reasoning", "tool_use")
 _BODIES = ("content", "parts", "value")
 _ITEMS = ("reasoning", "function_call", "function_call_output", "web_search_call")
 """What stands between the messages in OpenAI's Responses API."""
-_OF_A_REPLY = {"id", "model", "created", "usage", "usageMetadata", "modelVersion"}
+_OF_A_REPLY = re.compile(r"(?i)(?:response_?)?id|(?:model|usage)\w*|created?\w*")
 _SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:ERROR|VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC)!)")
 
 
@@ -48,22 +48,32 @@ def _is_failure(data: Any) -> bool:
     match data:
         case str():
             return data == "[object Object]" or bool(_SHEET_ERROR.fullmatch(data))
-        case {"choices": [], **rest} | {"candidates": [], **rest} if rest.keys() <= _OF_A_REPLY:
+        case {"choices": [], **rest} | {"candidates": [], **rest} if _is_about_a_reply(rest):
             return True
-        case {"status_code": int(status), "body": body}:  # a line of a batch's results
+        case {"custom_id": _, "response": response, "error": error}:  # a line of a batch's results
+            return bool(error) or _is_failure(response)
+        case {"status_code": int(status), "body": body}:
             return status >= 400 or _is_failure(body)
         case {"choices": [{"finish_reason": str(reason)}, *_]} | {
-            "candidates": [{"finishReason": str(reason)}, *_]
+            "candidates": [{"finishReason": str(reason)} | {"finish_reason": str(reason)}, *_]
         }:
             is_broken = Response(finish_reason=reason).ending in ("broken", "filter")
             return is_broken or ("candidates" in data and not _messages(data))
-        case {"object": "response" | "chat.completion"} | {"promptFeedback": {"blockReason": _}}:
+        case (
+            {"object": "response" | "chat.completion"}
+            | {"promptFeedback": {"blockReason": _}}
+            | {"prompt_feedback": {"block_reason": _}}
+        ):
             return not _messages(data) or data.get("status") == "failed"
         case {"success": False, **rest} if rest.keys() <= {"message", "code", "status"}:
             return True
         case [only]:
             return is_only_error(only)
     return is_only_error(data)
+
+
+def _is_about_a_reply(fields: Mapping[Any, Any]) -> bool:
+    return all(_OF_A_REPLY.fullmatch(str(key)) for key in fields)
 
 
 def _role(message: Any) -> str | None:
@@ -86,9 +96,11 @@ def _is_item(item: Any) -> bool:
 
 def _messages(data: Any) -> list[Any]:
     match data:
+        case {"candidates": [{"content": dict(content)}, *_]}:
+            return _messages({**content, "role": content.get("role") or "model"})
         case (
             {"choices": [{"message": inner}, *_]}
-            | {"candidates": [{"content": inner}, *_]}
+            | {"custom_id": _, "response": inner}
             | {"object": "response", "output": inner}
             | {"messages": list(inner)}
             | {"status_code": _, "body": inner}

@@ -26,4 +26,6 @@ def build_target(spec: object, scope: Scope) -> Target:
         env={**scope.env, **{k: str(v) for k, v in (given.get("env") or {}).items()}},
         transform=scope.transform(given["transform"]) if given.get("transform") else None,
     )
+    for message in target.warnings:
+        scope.warn(message)
     return target

@@ -27,6 +27,7 @@ _LONGEST_LIST = 500
 _SHORTEST_WORD = 5
 _BOOLEANS = {True: ["true", "yes", "y", "1", *"✓✔✅☑"], False: ["false", "no", "n", "0", *"✗✘✖❌☐"]}
 _NO_VALUE = tuple(map(category, ("", "n/a", "na", "-", "–", "—")))
+_OF_FLAGS = (*_NO_VALUE, *_BOOLEANS[True], *_BOOLEANS[False])
 _SHAPES = (
     "must be the name of a column, such as `expected_output`, "
     "or names with their values, such as `{category: billing}`"
@@ -49,7 +50,8 @@ def _words(texts: Iterable[str]) -> dict[str, str]:
 
 
 def _spellings(value: Any) -> list[str]:
-    return _BOOLEANS[value] if type(value) is bool else [*_words(_texts(value))]
+    words = [*_words(_texts(value))]
+    return next((flag for flag in _BOOLEANS.values() if words in (flag[:1], flag[1:2])), words)
 
 
 def _is_typo(word: str, meant: str) -> bool:
@@ -128,7 +130,9 @@ class _Term:
         for word, text in self._values.items():
             if word in named:
                 continue
-            if is_a_flag and word not in (*_NO_VALUE, *_BOOLEANS[True], *_BOOLEANS[False]):
+            # Beside yes or no, a longer word may be a third category, such as "partly".
+            is_a_mark = len(word) == 1 or not {"true", "false"}.isdisjoint(self.allowed or ())
+            if is_a_flag and is_a_mark and word not in _OF_FLAGS:
                 message = (
                     f"'{self.name}' is '{text}' in some tests, which is neither true nor false; "
                     "write yes or no there, or add it to the condition"

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
@@ -95,9 +94,9 @@ _KEYS = Keys(
 )
 
 
-def read_settings(agent: str, config: Mapping[str, Any], label: str) -> Settings:
+def read_settings(agent: str, config: Mapping[str, Any], warn: Callable[[str], None]) -> Settings:
     given = {key: value for key, value in config.items() if value is not None and value != ""}
-    found = _KEYS.read(given, lambda message: warnings.warn(f"{label}: {message}", stacklevel=1))
+    found = _KEYS.read(given, warn)
     written = {_KEYS.names.get(Keys.snake(key)): key for key in given}
     for name in found:
         if agent not in _ONLY_FOR.get(name, (agent,)):

@@ -69,7 +69,7 @@ class CodingAgent(Target):
         self.name, named_model = parse_id(self.id)
         self.program = PROGRAMS[self.name]
         try:
-            self.options = own = read_settings(self.name, self.config, self.label)
+            self.options = own = read_settings(self.name, self.config, self.warnings.append)
             if named_model and own.model not in ("", named_model):
                 raise SuiteError(
                     f"the id names another model, '{named_model}'; "
