@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import takewhile
@@ -25,6 +26,7 @@ from agentv_plugins.toolkit.data.tool_calls import parsed_arguments, reported_ca
 from agentv_plugins.toolkit.data.values import is_message, present, snake_keys, strict_json
 
 _TEXTS = ("text", "output_text")
+_ANSWERS = ("response", "text", "content", "reply", "result", "message", "completion")
 _CONTEXTS = ("context", "contexts", "retrieved_context", "retrieved_contexts", "retrieval_context")
 _ONLY_CALLS = object()
 """The answer of a last turn that calls tools and says nothing."""
@@ -39,6 +41,9 @@ def from_result(result: Any) -> Response:
     """An object with `output` or `error` is Promptfoo's envelope. All else is the output itself."""
     if result is None:
         raise TargetError("it returned nothing; it must return text, or an object with an `output`")
+    match result:
+        case [None, str(why)]:
+            raise TargetError(f"it returned None and {clip(why)!r}; return text, or an `error`")
     if not isinstance(result, dict):
         return from_output(result)
     if not result:  # what JSON makes of JavaScript's `{output: undefined}`
@@ -49,6 +54,7 @@ def from_result(result: Any) -> Response:
                 f"it reported an error: {clip(to_text(result))} "
                 "(if that is the answer, put it in `output`)"
             )
+        _require_data(result)
         return from_output(result)
     given = result.get("transcript") or result.get("messages")
     messages = given if isinstance(given, list) and all(map(is_message, given)) else None
@@ -56,6 +62,16 @@ def from_result(result: Any) -> Response:
     return _response(
         result, _last_answer(messages, None) if messages and output is None else output, messages
     )
+
+
+def _require_data(result: Mapping[Any, Any]) -> None:
+    """Raise for what was meant as an envelope, and is no answer itself."""
+    for key, value in result.items():
+        is_a_slip = Keys.snake(key) != "outputs" and Keys.nearest(Keys.snake(key), ["output"], 0.9)
+        if is_a_slip or (key in _ANSWERS and value is None and len(result) == 1):
+            raise TargetError(
+                f"it returned {clip(to_text(result), 100)}; put the answer under `output`"
+            )
 
 
 def is_envelope(result: Mapping[Any, Any]) -> bool:
@@ -229,10 +245,16 @@ def _call(item: Any) -> ToolCall:
     return ToolCall.model_validate({**fields, "input": parsed_arguments(arguments)})
 
 
+def _is_estimate(count: Any) -> bool:
+    """Such as a quarter of the text's length."""
+    return isinstance(count, float) and math.isfinite(count)
+
+
 def _usage(usage: Any) -> Any:
     if not isinstance(usage, dict):
         return usage
     counts = {name.removesuffix("_tokens"): n for name, n in present(**snake_keys(usage)).items()}
+    counts |= {name: math.ceil(n) for name, n in counts.items() if _is_estimate(n)}
     given = counts.get("prompt", counts.get("input"))
     made = counts.get("completion", counts.get("output"))
     # With a total alone, the split is unknown, but a limit on the total must still hold.

@@ -53,6 +53,8 @@ class CodeCheck(RunsCode):
             # A suite is refused. Given straight to `grade`, such code is an error.
             elif scope.find_target and (problem := self._problem()):
                 raise SuiteError(f"the {self.language} does not compile: {problem}")
+            elif scope.find_target and "\n" in self.value.strip() and "return" not in self.value:
+                raise SuiteError("code of several lines needs a `return` before its result")
             elif scope.find_target:
                 self._require_imports()
         except SuiteError as error:

@@ -15,6 +15,7 @@ PASS_MARK = 0.8
 _EXPECTED = "true or false, a number, or an object with `pass` or `score`"
 _TREE_KEYS = ("namedScores", "named_scores", "componentResults", "component_results")
 _PASS_KEYS = ("pass", "pass_", "passed")
+_SUCCESS = ("success", "ok", "valid", "isValid", "is_valid", "correct", "isCorrect", "is_correct")
 _READ = {*_PASS_KEYS, "score", "reason", "assertion", *_TREE_KEYS}
 
 
@@ -45,9 +46,7 @@ def unless_error_reported(node: SubScore, result: Mapping[str, Any]) -> SubScore
     if has_error(notes):
         if node.passed:
             raise NoVerdictError(f"it reported an error: {clip(to_json(result))}")
-    elif (
-        first_of(result, *_PASS_KEYS) is not None or first_of(result, "success", "ok") is not False
-    ):
+    elif first_of(result, *_PASS_KEYS) is not None or first_of(result, *_SUCCESS) is not False:
         return node
     node.value, node.passed, node.raised = 0.0 if node.passed else node.value, False, True
     node.reason = node.reason or f"it returned {clip(to_json(result))}"

@@ -140,7 +140,9 @@ class Document:
             ]
         self.prompts = read_prompts(written, self.origin.at("prompts"), self.scope)
         first = " ".join(self.prompts[0].texts) if self.prompts else ""
-        self.variables = Variables(self.base_dir, self.scope.env, self._in_vars, first)
+        self.variables = Variables(
+            self.base_dir, self.scope.env, self._in_vars, first, self.scope.warn
+        )
 
     def _read_shared(self) -> None:
         """`shared` runs from the most general layer to the most particular."""

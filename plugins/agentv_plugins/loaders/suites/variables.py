@@ -36,6 +36,7 @@ MAX_COMBINATIONS = 100_000
 _MOST_KEPT = 10_000
 _OPENING_TAG = re.compile(r"\{\{")
 """It searches a long text three times quicker than `in` does."""
+_TEMPLATE = re.compile(r"\{(?:%-?\s*(?:if(?: not)?|for \w+ in) |\{\s*(?=\w+\s*\|))(\w+)")
 
 _IMAGES = {
     **{f".{name}": name for name in ("png", "jpeg", "gif", "webp", "bmp", "tiff", "avif", "heic")},
@@ -78,6 +79,7 @@ class Variables:
     with_environment: Callable[[dict[str, Any]], dict[str, Any]]
     prompt: str
     """The first prompt as written, which var functions are given."""
+    warn: Callable[[str], None]
     _computed: dict[str, Any] = field(default_factory=dict)
     _read: Callable[[Path, object], str] = field(default_factory=lambda: lru_cache(64)(_content))
     """Remembers files for this suite alone, so that each load reads them anew."""
@@ -210,6 +212,7 @@ class Variables:
                 variables[name] = value.removesuffix("\n")
         others = {name: value for name, value in variables.items() if name not in functions}
         fill_each_other(others, recorded)
+        self._warn_of_templates(others, recorded)
         computed = {name: self._compute(name, source, others) for name, source in functions.items()}
         if computed:
             others = {
@@ -217,6 +220,17 @@ class Variables:
                 for k, v in others.items()
             }
         return {**variables, **others, **computed}
+
+    def _warn_of_templates(self, variables: dict[str, Any], recorded: Collection[str]) -> None:
+        for name, value in variables.items():
+            tags = (
+                _TEMPLATE.findall(value) if isinstance(value, str) and name not in recorded else ()
+            )
+            if not variables.keys().isdisjoint(tags):
+                self.warn(
+                    f"'{name}' has template tags or filters, which are sent as written since a var "
+                    "is data; move that text into the prompt"
+                )
 
     def _named(self, made: dict[str, Any], layers: Layers) -> dict[str, Any]:
         """Reads the files that `transformVars` names. A row's text may be part of their names."""

@@ -89,8 +89,8 @@ async def _send(function: str, exchange: wire.Exchange) -> Any:
         )
 
 
-async def complete(exchange: wire.Exchange, *, show_thinking: bool) -> Response:
-    """One chat completion."""
+async def complete(exchange: wire.Exchange, *, show_thinking: bool, natively: bool) -> Response:
+    """One chat completion. With `natively`, its tool calls keep the vendor's own form."""
     parsed = None
     try:
         parsed = await _send("acompletion", exchange)
@@ -102,7 +102,7 @@ async def complete(exchange: wire.Exchange, *, show_thinking: bool) -> Response:
     if parsed is not None and not parsed.choices and not replies.explains_itself(exchange):
         partial = replies.unread(exchange)
         raise TargetError("the reply has no choices", transient=True, partial=partial)
-    return await replies.read(exchange, parsed, show_thinking=show_thinking)
+    return await replies.read(exchange, parsed, show_thinking=show_thinking, natively=natively)
 
 
 async def embed(exchange: wire.Exchange) -> Response:

@@ -92,7 +92,20 @@ class Model(Target):
 
     def identity(self) -> object:
         deciding = {key: value for key, value in self.options.items() if key not in _NOT_IDENTITY}
+        if not self._is_native and deciding.keys() & {"tools", "response_format"}:
+            deciding["form of outputs"] = "litellm"
         return [self.route.model, self.url, sorted(deciding.items())]
+
+    @property
+    def _is_native(self) -> bool:
+        """An id in Promptfoo's style gives outputs as Promptfoo does, in each vendor's form."""
+        return ":" in self.id.partition("/")[0]
+
+    def _parses(self, kind: object) -> bool:
+        """Whether scripts are given the object for this type of `response_format`."""
+        vendor = self.route.vendor if self._is_native else ""
+        is_azures = kind == "json_object" and vendor == "azure" and self.route.protocol == "chat"
+        return is_azures or (kind == "json_schema" and vendor != "mistral")
 
     def is_stable(self) -> bool:
         is_own = self.url or self.route.vendor in vendors.LOCAL
@@ -161,10 +174,10 @@ class Model(Target):
                 "this is an embedding model, which cannot answer a prompt; name a chat model"
             )
         own = plan.delivery.settings.get("response_format")
-        if own and own.get("type") == "json_schema":
+        if own and self._parses(own.get("type")):
             reply = await self._ask(request, plan, show_thinking=False)
-            if isinstance(reply.output, str):
-                with suppress(ValueError):  # scripts are given the object, as in Promptfoo
+            if isinstance(reply.output, str) and reply.finish_reason != "tool_calls":
+                with suppress(ValueError):
                     parsed = strict_json(reply.output)
                     reply.output = parsed if isinstance(parsed, (dict, list)) else reply.output
             return reply
@@ -198,7 +211,9 @@ class Model(Target):
             if request.shares_prefix and prefixes.needs_mark(plan.route):
                 prefixes.mark(more["messages"][-1], request.prefix)
         exchange = self._exchange(request, plan, wanted, **more)
-        return await adapter.complete(exchange, show_thinking=show_thinking)
+        return await adapter.complete(
+            exchange, show_thinking=show_thinking, natively=self._is_native
+        )
 
     @property
     def _kind(self) -> str | None:

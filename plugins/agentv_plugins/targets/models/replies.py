@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from agentv_core import Response, TargetError, ToolCall, Usage, agrade, clip, to_text
+from agentv_plugins.targets.models.call_outputs import in_chat_form, in_vendors_form
 from agentv_plugins.targets.models.wire import Exchange
 from agentv_plugins.toolkit.data.tool_calls import parsed_arguments, reported_calls
 
@@ -97,9 +98,9 @@ def _refusal_words(body: dict[str, Any]) -> str:
     return to_text(dig(body, "choices.0.message.refusal") or "".join(_parts(body, "refusal")))
 
 
-async def read(exchange: Exchange, parsed: Any, *, show_thinking: bool) -> Response:
+async def read(exchange: Exchange, parsed: Any, *, show_thinking: bool, natively: bool) -> Response:
     """`parsed` is litellm's reading, or `None` where it gave up on a reply that explains itself."""
-    reply, thought = _said(exchange.body, parsed)
+    reply, thought, calls = _said(exchange.body, parsed)
     reply.duration_ms = exchange.duration_ms
     native = finish_reason(exchange) or _noted_reason(parsed) or reply.finish_reason or ""
     text = reply.text if reply.output is not None else ""
@@ -127,6 +128,11 @@ async def read(exchange: Exchange, parsed: Any, *, show_thinking: bool) -> Respo
         raise _no_answer(reply, "the reply has no content: it is null")
     if show_thinking and thought and isinstance(reply.output, str):
         reply.output = f"Thinking: {thought}\n\n{text}"
+    if calls:
+        said = reply.output if isinstance(reply.output, str) else ""
+        said = (said if show_thinking else Response(output=said).answer).strip()
+        own_form = natively and in_vendors_form(said, exchange.body)
+        reply.output = own_form or in_chat_form(said, calls)
     return reply
 
 
@@ -151,8 +157,8 @@ def _no_answer(reply: Response, why: str) -> TargetError:
     return TargetError(why, partial=reply)
 
 
-def _said(body: dict[str, Any], parsed: Any) -> tuple[Response, str]:
-    """The reply, and the reasoning that came apart from it."""
+def _said(body: dict[str, Any], parsed: Any) -> tuple[Response, str, Any]:
+    """The reply, the reasoning that came apart from it, and its calls as OpenAI writes them."""
     choices = list(parsed.choices or ()) if parsed is not None else []
     # litellm makes a choice of each item in a reply of the Responses API.
     choices = choices if isinstance(body.get("output"), list) else choices[:1]
@@ -175,15 +181,16 @@ def _said(body: dict[str, Any], parsed: Any) -> tuple[Response, str]:
         content = content or None
     if isinstance(sent, str) and (content is not None or not functions):
         content, thought = sent, "" if thought in sent and "<" in sent else thought
+    written = calls or (functions[-1][1] if functions else None)
     reply = Response(
-        output=content or calls or (functions[-1][1] if functions else content),
+        output=content or written or content,
         tool_calls=[*_run_by_the_vendor(body), *(_tool_call(*function) for function in functions)],
         finish_reason=choices[-1].finish_reason if choices else None,
         **(spending(parsed) or {"usage": _usage(body)}),
     )
     if choices and (tokens := getattr(getattr(choices[0], "logprobs", None), "content", None)):
         reply.metadata = {"logprobs": [token.logprob for token in tokens]}
-    return reply, thought
+    return reply, thought, written
 
 
 def _run_by_the_vendor(body: dict[str, Any]) -> list[ToolCall]:

@@ -97,6 +97,8 @@ def _own_fault(path: str, whole: Whole) -> str:
     if whole.passed:
         return _line(path, f"passed, but with a score of {number(whole.value)}", whole.reason)
     expected = whole.description and f"expected: {whole.description}"
+    if expected and whole.reason and "\n" in expected:  # code, which would bury its own reason
+        expected = clip(expected, _WIDTH // 3)
     if whole.negated:
         missed = _missed(whole) if mark_name(whole) == "min_score" else None
         expected = expected or "expected not to pass"

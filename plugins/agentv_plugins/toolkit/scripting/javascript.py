@@ -173,6 +173,8 @@ def snippet(source: str, parameters: str, *, lenient: bool = False) -> Snippet:
         first = first or problem
     if re.match(r"\s*return\b", source) and "\n" not in source.strip():
         first = "one line is an expression, so leave out `return`"
+    elif _body_error(source, parameters) is None:
+        first = f"{first}; one line is an expression, so write statements on several lines"
     return Snippet(parameters, source, first)
 
 

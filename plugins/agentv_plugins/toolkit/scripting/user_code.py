@@ -118,7 +118,10 @@ def _check_syntax(path: Path, _stamp: object) -> None:
         with reading(path), warnings.catch_warnings(action="ignore"):
             compile(path.read_bytes(), path, "exec", dont_inherit=True)
     except SyntaxError as error:
-        raise SuiteError(f"{shown(path)}:{error.lineno} does not compile: {error.msg}") from None
+        problem = f"{shown(path)}:{error.lineno} does not compile: {error.msg}"
+        if error.msg.startswith("f-string") and sys.version_info < (3, 12):
+            problem += "; if it needs Python 3.12, name that interpreter in AGENTV_PYTHON"
+        raise SuiteError(problem) from None
 
 
 def code_digest(reference: Reference) -> str:

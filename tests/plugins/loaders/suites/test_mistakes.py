@@ -20,6 +20,7 @@ TEST = HEAD + "tests:\n  - vars:\n      name: a\n"
         (TEST + "      assert: [{type: is-json}]", r"suite.yaml:6: .*indented under 'vars'"),
         (TEST + "    assert:\n    - type: contians", r"suite.yaml:7: .*did you mean 'contains'"),
         (TEST.replace("{{ name", "{{ nmae"), r"suite.yaml:1: .*'nmae'.*did you mean 'name'"),
+        (TEST + '    assert: [{type: javascript, value: "let a;\\n!a"}]', "needs a `return`"),
         (HEAD + "tests: empty.yaml", r"suite.yaml:3: .*empty.yaml holds no tests"),
         (HEAD + "tests: file://none/*.yaml", r"suite.yaml:3: .*no file matches"),
     ],
@@ -130,6 +131,15 @@ def test_a_warning_about_a_key_has_the_line_of_that_key(load, warned):
         "flavour": "7",
         "ticket": "11",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "warnings"),
+    [("{% if vip %}{{ vip }}{% endif %}", 1), ("{{ vip | upper }}", 1), ("{{ other | upper }}", 0)],
+)
+def test_a_var_that_was_meant_as_a_template(load, warned, text, warnings):
+    list(load(HEAD + f"tests:\n- vars: {{vip: a, name: '{text}'}}").tests)
+    assert sum("sent as written" in each for each in warned) == warnings
 
 
 def test_each_warning_is_given_once_with_its_line(load, warned):

@@ -87,3 +87,7 @@ def test_a_refusal_is_marked():
 def test_tokens_that_only_the_total_counts():
     usage = {"prompt": 1, "completion": 2, "total": 50}
     assert returned({"output": "A", "tokenUsage": usage}).usage.total == 50
+
+
+def test_an_estimated_count_of_tokens_is_rounded_up():
+    assert returned({"output": "A", "tokenUsage": {"prompt": 1.25, "total": 3.5}}).usage.total == 4

@@ -106,7 +106,9 @@ def test_tool_calls(server, write, name):
     server.default = Reply(None, tools=[("map", {"q": "Oslo"})])
     row = ask(server.provider(name, tools="file://tools.json"))
     assert [(call.tool, call.input) for call in row.tool_calls] == [("map", {"q": "Oslo"})]
-    assert (row.raw_output[0]["function"]["name"], row.finish_reason) == ("map", "tool_calls")
+    said = json.loads(row.output)
+    called = said["name"] if name.startswith("anthropic") else said[0]["function"]["name"]
+    assert (called, row.finish_reason) == ("map", "tool_calls")
     assert len(server.calls[0].body["tools"]) == 1
 
 

@@ -214,3 +214,35 @@ def test_thinking_that_is_only_in_the_total_is_counted(server):
     }
     row = ask(priced(server, "openai:chat:m"))
     assert (row.usage.output, row.cost_usd) == (520, 620)
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("openai:chat:m", "JSON.parse(output.tool_calls[0].function.arguments).line"),
+        ("anthropic/m", "JSON.parse(output.tool_calls[0].function.arguments).line"),
+        ("anthropic:m", "JSON.parse(output.split('\\n\\n')[1]).input.line"),
+        ("openai:responses:m", "JSON.parse(JSON.parse(output.split('\\n')[1]).arguments).line"),
+        ("google:m", "output[1].functionCall.args.line"),
+    ],
+)
+def test_checks_see_a_tool_call_beside_the_text(server, name, read):
+    server.default = Reply("<think>Hm.</think>Let me see.", tools=[("run", {"line": "df -h"})])
+    specs = [
+        {"type": "contains-all", "value": ["Let me see.", "df -h"]},
+        {"type": "not-contains", "value": "Hm."},
+        {"type": "javascript", "value": f"{read} === 'df -h'"},
+        {"type": "trajectory:tool-used", "value": "run"},
+    ]
+    row = ask(priced(server, name), checks=[*map(Scope().grader, specs)])
+    assert [node.passed for node in row.subscores] == [True] * 4, row.output
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "expected"),
+    [("azure:chat:d", "json_object", "object"), ("openai:chat:m", "json_object", "string")],
+)
+def test_json_is_parsed_where_promptfoo_parses_it(server, name, kind, expected):
+    server.default = '{"a": 1}'
+    check = Scope().grader({"type": "javascript", "value": f"typeof output === '{expected}'"})
+    assert ask(priced(server, name, response_format={"type": kind}), checks=[check]).passed
