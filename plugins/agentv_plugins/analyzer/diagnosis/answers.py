@@ -186,7 +186,7 @@ class Column:
         if slot := _NO_TEMPLATE.search(self._prompt):
             advice += f" `{slot[0]}` was sent as it is."
         elif len(self._prompt.split()) == 1:
-            advice += " If this is the name of a prompt, give its text or a `file://` path instead."
+            advice = f"If this names a prompt, give its text or a `file://` path instead. {advice}"
         what = f"sent a prompt that ignores their vars, such as “{clip(self._prompt, 120)}”"
         return Cause("same prompt", "", what, advice, group)
 

@@ -30,6 +30,10 @@ _READ_IT = (
     "Read the case. The target may be at fault every time. If not, then no output can meet the "
     "check, or the prompt never asks for it."
 )
+_NOT_COMPILED = (
+    "The script does not compile. One line is an expression, without `return`; "
+    "write statements on several lines, under `value: |`."
+)
 _MEND_IT = "Mend the check, or the output's format if it is at fault."
 
 
@@ -127,6 +131,7 @@ class Failures:
             if tally.throw is None:
                 tally.throw = exhibit(row, thrown.strip().partition("\nStack Trace")[0])
                 tally.is_at_fault = bool(node.error or _NOT_CODE.search(thrown))
+                tally.hint = _NOT_COMPILED if _NOT_CODE.search(thrown) else tally.hint
         elif tally.passes:
             return
         else:

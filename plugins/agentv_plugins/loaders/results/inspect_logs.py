@@ -6,11 +6,23 @@ import math
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from agentv_core import AgentVError, EvaluationResult, ResultLoader, SubScore, digest, to_text
+from agentv_core import (
+    AgentVError,
+    EvaluationResult,
+    ResultLoader,
+    SubScore,
+    Summary,
+    clip,
+    digest,
+    to_text,
+)
 from agentv_plugins.loaders.results.importer import (
     UNNAMED_JUDGE,
     Complain,
@@ -27,6 +39,10 @@ _START = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":'
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
 _ATTACHMENT = "attachment://"
 _MOST_BYTES = 2**28
+_PROBED = 100
+"""Samples that are read first, to learn the range of each score."""
+
+_Samples = Iterator[tuple[str, Callable[[], Any]]]
 
 
 class InspectLog(ResultLoader):
@@ -41,67 +57,82 @@ class InspectLog(ResultLoader):
             key in start for key in (b'"eval":', b'"task_id":', b'"run_id":', b'"dataset":')
         )
 
-    def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        return (self._of_archive if path.suffix == ".eval" else self._of_json)(path, complain)
-
-    @staticmethod
-    def _of_json(path: Path, complain: Complain) -> Iterator[EvaluationResult]:
+    def summary(self, path: Path) -> Summary | None:
         header: Json = {}
-
-        def samples() -> Iterator[Any]:
-            with path.open(encoding="utf-8-sig") as file:
-                try:
-                    for key, value in members(file, "samples"):
-                        if key == "samples" and value is not None:
-                            yield value
-                        elif key == "reductions" and "samples" in header:
-                            break
-                        header[key] = value
-                except ValueError as error:
-                    raise AgentVError(f"{path} is not valid JSON: {error}") from None
-            _note_failure(path, header, complain)
-
-        numbered = enumerate(samples(), 1)
-        return converted(numbered, lambda each: [_row(each, header)], f"{path}: sample ", complain)
-
-    @staticmethod
-    def _of_archive(path: Path, complain: Complain) -> Iterator[EvaluationResult]:
-        if sys.version_info >= (3, 14):
-            import zipfile
-
-            from compression.zstd import ZstdError
-        else:
-            from backports.zstd import ZstdError, zipfile
-
-        def read(name: str) -> Any:
-            if archive.getinfo(name).file_size > _MOST_BYTES:
-                raise ValueError("it is too large")
-            try:
-                return parse(archive.read(name))
-            except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, RuntimeError) as error:
-                raise ValueError(f"it cannot be unpacked: {error}") from None
-
-        try:
-            with zipfile.ZipFile(path) as archive:
-                # A sample that was run again is there twice.
-                names = dict.fromkeys(archive.namelist())
-                header = dict(
-                    read("header.json" if "header.json" in names else "_journal/start.json")
-                )
-                samples = ((name, name) for name in names if name.startswith("samples/"))
-                yield from converted(
-                    samples, lambda n: [_row(read(n), header)], f"{path}: ", complain
-                )
-        except (zipfile.BadZipFile, KeyError, ValueError, TypeError) as error:
-            raise AgentVError(f"{path} is not a readable Inspect log: {error}") from None
-        _note_failure(path, header, complain)
-
-
-def _note_failure(path: Path, header: Json, complain: Complain) -> None:
-    if header.get("status") != "success":
+        for _ in _samples(path, header):
+            if "status" in header:
+                break
+        if header.get("status") == "success":
+            return None
         error = header.get("error")
-        cause = f": {error.get('message')}" if isinstance(error, dict) else ""
-        complain(f"{path}: the task did not finish{cause}")
+        cause = f": {clip(to_text(error.get('message')), 300)}" if isinstance(error, dict) else ""
+        why = f"the task did not finish{cause}"
+        return Summary(run_id=path.stem, state="stopped", stop_reason=why)
+
+    def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
+        header: Json = {}
+        measures = _measures(read for _, read in islice(_samples(path, {}), _PROBED))
+        return converted(
+            _samples(path, header),
+            lambda read: [_row(read(), header, measures)],
+            f"{path}: ",
+            complain,
+        )
+
+
+def _samples(path: Path, header: Json) -> _Samples:
+    """The name of each sample, and a function that gives it. `header` is filled in on the way."""
+    return (_of_archive if path.suffix == ".eval" else _of_json)(path, header)
+
+
+def _of_json(path: Path, header: Json) -> _Samples:
+    numbers = count(1)
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            for key, value in members(file, "samples"):
+                if key == "reductions" and "samples" in header:
+                    break
+                header[key] = value
+                if key == "samples" and value is not None:
+                    yield f"sample {next(numbers)}", partial(dict, value)
+        except ValueError as error:
+            raise AgentVError(f"{path} is not valid JSON: {error}") from None
+
+
+def _of_archive(path: Path, header: Json) -> _Samples:
+    if sys.version_info >= (3, 14):
+        import zipfile
+
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError, zipfile
+
+    def read(name: str) -> Any:
+        if archive.getinfo(name).file_size > _MOST_BYTES:
+            raise ValueError("it is too large")
+        try:
+            return parse(archive.read(name))
+        except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, RuntimeError) as error:
+            raise ValueError(f"it cannot be unpacked: {error}") from None
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = dict.fromkeys(archive.namelist())  # a sample that was run again is there twice
+            header |= read("header.json" if "header.json" in names else "_journal/start.json")
+            yield from (
+                (name, partial(read, name)) for name in names if name.startswith("samples/")
+            )
+    except (zipfile.BadZipFile, KeyError, ValueError, TypeError) as error:
+        raise AgentVError(f"{path} is not a readable Inspect log: {error}") from None
+
+
+def _measures(samples: Iterable[Callable[[], Any]]) -> set[str]:
+    """The scores that go above 1. They are counts or ratings, so 1 is no pass."""
+    found: set[str] = set()
+    for read in samples:
+        with suppress(ValueError, TypeError, AttributeError, LookupError):  # `rows` reports it
+            found.update(name for name, _, value in _scores(read()) if (_number(value) or 0) > 1)
+    return found
 
 
 def _text(content: Any, attachments: Json) -> str:
@@ -123,39 +154,43 @@ def _number(value: Any) -> float | None:
         return None
 
 
-def _nodes(scorer: str, score: Json, target: Any) -> Iterator[SubScore]:
-    """Inspect has no pass mark, so only a full score passes."""
-    value, reason = score["value"], to_text(score.get("explanation") or "") or None
-    if isinstance(value, list):
-        value = dict(enumerate(value))
-    for part, each in value.items() if isinstance(value, dict) else [(None, value)]:
-        name = scorer if part is None else f"{scorer}/{part}"
-        fields: Json = {"name": name, "type": f"inspect:{scorer}", "metric": name}
-        if (number := _number(each)) is None:
-            fields |= {"value": 0, "error": reason or f"its value is no score: {to_text(each)}"}
+def _scores(sample: Json) -> Iterator[tuple[str, str, Any]]:
+    """The name, scorer and value of each score, and of each part of one."""
+    for scorer, score in (sample.get("scores") or {}).items():
+        value = score["value"]
+        if isinstance(value, (list, dict)):
+            parts = value.items() if isinstance(value, dict) else enumerate(value)
+            yield from ((f"{scorer}/{part}", scorer, each) for part, each in parts)
         else:
-            fields |= {**scored(number), "passed": number >= 1, "reason": reason}
-        if "model_graded" in scorer:
-            fields["judge"] = UNNAMED_JUDGE
-        elif scorer == "includes" and target:
-            fields["type"] = "icontains-any"
-            fields["parameters"] = {"value": target if isinstance(target, list) else [target]}
-        yield SubScore.model_validate(fields)
+            yield scorer, scorer, value
 
 
-def _row(sample: Json, header: Json) -> Json:
+def _node(name: str, scorer: str, value: Any, sample: Json) -> SubScore:
+    """Inspect has no pass mark, so only a full score passes."""
+    reason = to_text(sample["scores"][scorer].get("explanation") or "") or None
+    fields: Json = {"name": name, "type": f"inspect:{scorer}", "metric": name}
+    if (number := _number(value)) is None:
+        fields |= {"value": 0, "error": reason or f"its value is no score: {to_text(value)}"}
+    else:
+        fields |= {**scored(number), "passed": number >= 1, "reason": reason}
+    if "model_graded" in scorer:
+        fields["judge"] = UNNAMED_JUDGE
+    elif scorer == "includes" and (target := sample.get("target")):
+        fields["type"] = "icontains-any"
+        fields["parameters"] = {"value": target if isinstance(target, list) else [target]}
+    return SubScore.model_validate(fields)
+
+
+def _row(sample: Json, header: Json, measures: set[str]) -> Json:
     about, attachments = header["eval"], sample.get("attachments") or {}
     reply, given, target = sample.get("output") or {}, sample["input"], sample.get("target")
     choice = (reply.get("choices") or [{}])[0]
     message, used = choice.get("message") or {}, reply.get("usage") or {}
-    nodes = [
-        node
-        for scorer, score in (sample.get("scores") or {}).items()
-        for node in _nodes(scorer, score, target)
-    ]
+    every = [_node(*score, sample) for score in _scores(sample)]
+    nodes = [node for node in every if node.name not in measures or node.error]
     if isinstance(given, list):
         given = "\n\n".join(_text(each.get("content"), attachments) for each in given)
-    failure = (sample.get("error") or {}).get("message") or (None if nodes else reply.get("error"))
+    failure = (sample.get("error") or {}).get("message") or (None if every else reply.get("error"))
     calls = [call for each in sample.get("messages") or () for call in each.get("tool_calls") or ()]
     mean = sum(node.value for node in nodes) / len(nodes) if nodes else None
     test_key, seconds = digest(about["task"], str(sample["id"])), sample.get("total_time")
@@ -173,7 +208,7 @@ def _row(sample: Json, header: Json) -> Json:
         "usage": usage(used.get("input_tokens"), used.get("output_tokens")),
         "duration_ms": seconds and seconds * 1000,
         "subscores": nodes,
-        "named_scores": SubScore.by_metric(nodes),
+        "named_scores": SubScore.by_metric(every),
         "test_key": test_key,
         "key": digest(test_key, about["model"]),
         **verdict(nodes, failure, all(node.passed for node in nodes), mean),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from agentv_core import EvaluationResult, Loader, ResultLoader, SubScore, digest, to_text
 from agentv_plugins.loaders.results.importer import (
@@ -18,7 +19,7 @@ from agentv_plugins.loaders.results.importer import (
 )
 
 GRADING = "grading.json"
-_LISTS = ("expectations", "assertion_results", "assertions")
+_LISTS = ("expectations", "assertion_results", "assertions", "evaluations")
 _LAYOUTS = ("", "*/", "*/*/", "*/*/run-*/", "*/*/outputs/", "*/run-*/", "runs/*/*/run-*/")
 _NOT_ANSWERS = (GRADING, "metrics.json", "timing.json", "transcript.md", "user_notes.md")
 _RUN = re.compile(r"run-\d+")
@@ -93,8 +94,9 @@ def _output(folder: Path) -> str | None:
     return "\n\n".join(f"{name}:\n{text}" for name, text in texts.items())
 
 
-def _node(item: Json) -> SubScore:
+def _node(item: Json, described: dict[Any, Any]) -> SubScore:
     text = to_text(item.get("text") or item.get("assertion") or item["name"]).strip()
+    text = to_text(described.get(text) or text)
     reason, passed = to_text(item.get("evidence") or ""), item["passed"]
     fields: Json = {"name": "expectation", "type": "llm-rubric", "judge": UNNAMED_JUDGE}
     fields |= {"description": text, "parameters": {"value": text}, "value": float(passed is True)}
@@ -118,7 +120,9 @@ def _row(file: Path) -> Json:
         raise ValueError(f"cannot read {error.filename}: {error.strerror}") from None
     if (items := next((grading[key] for key in _LISTS if key in grading), None)) is None:
         raise ValueError("it has no list of expectations")
-    nodes = SubScore.unique_names(map(_node, items))
+    named = (each for each in about.get("assertions") or () if isinstance(each, dict))
+    described = {each.get("name"): each.get("description") for each in named}
+    nodes = SubScore.unique_names(_node(item, described) for item in items)
     passes, seconds = sum(node.passed for node in nodes), timing.get("total_duration_seconds")
     return {
         "test_id": test.name,

@@ -100,6 +100,22 @@ def test_a_log_that_lacks_samples_opens_no_gate(write, status, more, passed):
     assert open_run(write("log.json", json.dumps(log))).passed is passed
 
 
+def test_a_task_that_failed_is_stopped_and_has_no_unreadable_row(write):
+    log = {**HEADER, "status": "error", "error": {"message": "x" * 9000}, "samples": SAMPLES}
+    run = open_run(write("log.json", json.dumps(log)))
+    assert (run.summary.state, run.problems) == ("stopped", [])
+    assert len(run.summary.stop_reason) < 400
+
+
+def test_a_count_or_a_rating_is_no_verdict(write):
+    samples = [sample(1, {"right": 0, "steps": 3}), sample(2, {"right": 1, "steps": 0})]
+    samples += [sample(3, 1), sample(4, 5)]
+    rows = list(open_run(write("log.json", json.dumps({**HEADER, "samples": samples}))))
+    verdicts = [(row.status, row.score) for row in rows]
+    assert verdicts == [("fail", 0), ("pass", 1), *[("unchecked", None)] * 2]
+    assert sorted(rows[0].named_scores.values()) == [0, 3]
+
+
 def test_a_log_that_is_cut_short_is_an_error(write):
     text = json.dumps({**HEADER, "samples": SAMPLES})
     for path in (write("log.json", text[:-40]), write("log.eval", "PK and no more")):
