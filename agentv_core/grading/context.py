@@ -14,7 +14,7 @@ from agentv_core.common.keys import snake
 from agentv_core.common.secrets import disguise
 from agentv_core.common.text import to_text
 from agentv_core.model.answers import require_answer, require_whole
-from agentv_core.model.messages import Message, Prompt, ToolCall
+from agentv_core.model.messages import Message, Prompt, ToolCall, output_text
 from agentv_core.model.scores import SubScore
 from agentv_core.model.target import PROVIDED, Request, Response, Target
 from agentv_core.model.test import BaseTest
@@ -135,7 +135,7 @@ class Context:
 
     def hold(self, value: Any) -> None:
         """Make this the output that checks see."""
-        self.output, self.with_thinking = to_text(value), None
+        self.output, self.with_thinking = output_text(value), None
         self.data = None if isinstance(value, str) else value
         if self.data is None and may_hold_thinking(value) and not self._shows_thinking:
             self.output = without_thinking(value)

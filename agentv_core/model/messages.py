@@ -45,6 +45,16 @@ class Message(Record):
         return "" if parts is None else to_text(parts)
 
 
+def output_text(output: Any) -> str:
+    """Data is JSON. A message that calls tools is its words, unescaped, and then those calls."""
+    match output:
+        case str():
+            return output
+        case {"role": "assistant", "content": str(words), "tool_calls": [_, *_] as calls} if words:
+            return f"{words}\n\n{to_text(calls)}"
+    return to_text(output)
+
+
 @dataclass(slots=True, frozen=True)
 class Attachment:
     """A file that goes with a prompt."""

@@ -12,9 +12,9 @@ from pydantic import Field
 from agentv_core.common.errors import TargetError
 from agentv_core.common.keys import snake
 from agentv_core.common.secrets import conceal
-from agentv_core.common.text import digest, to_json, to_text
+from agentv_core.common.text import digest, to_json
 from agentv_core.model.endings import Ending, ending_of, why_no_answer
-from agentv_core.model.messages import Message, Prompt, ToolCall
+from agentv_core.model.messages import Message, Prompt, ToolCall, output_text
 from agentv_core.model.scores import JsonObject, Record, Usage, trusting
 from agentv_core.model.test import BaseTest, Workspace
 from agentv_core.model.thinking import without_thinking
@@ -87,7 +87,7 @@ class Response(Record):
     @property
     def text(self) -> str:
         """The output as text."""
-        return to_text(self.output)
+        return output_text(self.output)
 
     @property
     def answer(self) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from agentv_core import Attachment, Case, Context, Message, NoVerdictError, Prompt, Response, Target
+from agentv_plugins.toolkit.data.tool_calls import words_beside_calls
 
 Chat = list[dict[str, Any]]
 
@@ -87,7 +88,7 @@ class History:
     async def hear(self, turn: Context) -> None:
         """Add a reply as its user would read it: after the target's transform, not the test's."""
         own = await turn.as_answered()
-        self.chat.append({"role": "assistant", "content": own.output})
+        self.chat.append({"role": "assistant", "content": words_beside_calls(own)})
         self._heard = len(self.chat)
         if session := (turn.response.metadata or {}).get("sessionId"):
             self._vars["sessionId"] = session

@@ -24,7 +24,6 @@ from agentv_core import (
     Test,
     clip,
     load_suites,
-    to_text,
 )
 from agentv_plugins.analyzer.diagnosis.subjects import MEASURES, Subject, effort, is_free, rebuilt
 from agentv_plugins.analyzer.diagnosis.wrong import borrowed, may_decline, stock
@@ -71,7 +70,7 @@ class Lax(Rule):
         if (subject := self._subjects.get(key := (row.suite, row.test_id, row.test_key))) is None:
             if self._is_sampled or not row.subscores or not self._has_room():
                 return
-            reply = to_text(row.output if row.raw_output is None else row.raw_output)
+            reply = row.response().text
             test = _bare_test(row, is_rewritten=bool(row.turns) or reply != row.output)
             checks = [Check.of_node(node) for node in row.subscores]
             prompt = Prompt(row.prompt or "", row.messages)
@@ -80,7 +79,7 @@ class Lax(Rule):
                 self._room -= len(row.output)
                 self._verdicts[key] = row.output, [node.passed for node in row.subscores]
         if subject.answer is None and row.status == "pass" and row.answered and self._room > 0:
-            subject.answer = row.output if row.raw_output is None else to_text(row.raw_output)
+            subject.answer = row.response().text
             self._room -= len(subject.answer)
 
     def see_test(self, test_id: str, test: Test) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from pydantic import Field, field_validator
 
 from agentv_core import Context, Keys, SubScore, to_json
@@ -11,6 +13,7 @@ from agentv_plugins.toolkit.data.fences import split_fences
 from agentv_plugins.toolkit.data.patterns import check_pattern, matches
 
 _BANNED = " is not allowed"
+_STATEMENT = re.compile(r"(?im)^[ \t]*(?:select|insert|update|delete|drop|alter|truncate|merge)\s")
 _DIALECTS = {
     **{name: name for name in ("athena", "bigquery", "duckdb", "hive", "mysql", "oracle")},
     **{name: name for name in ("postgres", "redshift", "snowflake", "sqlite", "trino", "tsql")},
@@ -99,20 +102,20 @@ class ContainsSql(_Sql):
     """A code block in the output, marked as SQL or not marked, passes `is-sql`.
 
     If the output has no such block, the whole output must pass. With allow lists, no block may
-    break them, and each that is marked as SQL must be valid.
+    break them, or hold a statement that cannot be read.
     """
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         blocks = [
-            (label, code)
+            code
             for label, code in split_fences(ctx.output)
             if not label or "sql" in label or label in _DIALECTS
         ]
         has_lists = self.value and (self.value.allowed_tables or self.value.allowed_columns)
         faults = []
-        for label, sql in dict.fromkeys(blocks or [("", ctx.output)]):
+        for sql in dict.fromkeys(blocks or [ctx.output]):
             faults.append(fault := self._fault(sql))
-            if fault and has_lists and (label or fault.endswith(_BANNED)):
+            if fault and has_lists and (fault.endswith(_BANNED) or _STATEMENT.search(sql)):
                 return unless(fault)
         return None in faults or unless(faults[-1])
 

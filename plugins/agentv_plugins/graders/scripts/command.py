@@ -36,6 +36,7 @@ from agentv_plugins.toolkit.scripting.shell_scripts import is_for_a_shell
 TIME_LIMIT = 120
 
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
+_TAG = re.compile(r"\{%-? *(?:if|for|set) ")
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"
@@ -88,6 +89,10 @@ class Script(RunsCode):
     def _prepare(self, info: ValidationInfo) -> Self:
         scope = Scope.of(info)
         if is_for_a_shell(self.command):
+            if _TAG.search(command_text(self.command)):
+                raise ValueError(
+                    "a shell script cannot have `{% %}` tags; use the shell's own `if` or `for`"
+                )
             slots = (slot for word in listed(self.command) for slot in _SLOT.findall(word))
             self._printed = {slot: _render(slot, scope) for slot in slots}
         self._track()

@@ -92,8 +92,8 @@ class Model(Target):
 
     def identity(self) -> object:
         deciding = {key: value for key, value in self.options.items() if key not in _NOT_IDENTITY}
-        if not self._is_native and deciding.keys() & {"tools", "response_format"}:
-            deciding["form of outputs"] = "litellm"
+        if deciding.keys() & {"tools", "response_format"}:
+            deciding["native outputs"] = self._is_native
         return [self.route.model, self.url, sorted(deciding.items())]
 
     @property

@@ -207,3 +207,14 @@ def reports_calls(ctx: Context) -> bool:
     if ctx.response.tool_calls is not None or (ctx.response.messages and not ctx.response.turns):
         return True
     return reported_calls(ctx.value) is not None or bool(calls_of(ctx))
+
+
+def words_beside_calls(ctx: Context) -> str:
+    """The output without the tool calls that end it, unless they are all that it has."""
+    match ctx.data:
+        case [{"text": str(words)}, {"functionCall": _}, *_]:
+            return words
+    lines = ctx.output.split("\n") if ctx.response.tool_calls else []
+    while lines and (not lines[-1] or reported_calls(lines[-1])):
+        lines.pop()
+    return "\n".join(lines) or ctx.output

@@ -10,11 +10,13 @@ from agentv_core import NoVerdictError
 from agentv_plugins.toolkit.scripting.shell_scripts import SHELL, WITH_SCRIPT, Command, Script
 from agentv_plugins.toolkit.scripting.shell_syntax import Parser, Span
 
-_STARTS_A_SHELL = r"(?<!\S)(?:script|su|flock|\W+SHELL\W*)(?: .*)? -[a-z]*c"
+_PROGRAM = r"(?:\A|[|;&(])\s*(?:(?:\w+=\S*|env|exec|sudo|time|timeout \S+|\w+ run) +)*"
+"""What may stand before the name of the program that a command runs."""
+_STARTS_A_SHELL = rf"{_PROGRAM}(?:script|su|flock|\W+SHELL\W*)(?: .*)? -[a-z]*c"
 _TAKES_A_SCRIPT = re.compile(
     rf"(?:(?<![\w.-]){WITH_SCRIPT}(?: +[-+]\S+)*|{_STARTS_A_SHELL}|\Aeval)(?:\s|\\\n)+\Z"
 )
-_INTERPRETER = r"(?<![\w.-])(?:python[\d.]*|node|bun|ruby|perl|php)"
+_INTERPRETER = rf"{_PROGRAM}(?:\S*/)?(?:python[\d.]*|node|bun|ruby|perl|php)"
 _TAKES_CODE = re.compile(rf"{_INTERPRETER}(?: +-[\w=-]+)* +(?:-\w*[cepr]|--eval)(?:\s|\\\n)+\Z")
 _READS_CODE = re.compile(rf"{_INTERPRETER}(?: +-\w*)* *(?:$|[<>|;&)]|\d>)|{_INTERPRETER} +- ")
 _ENDS_A_STRING = re.compile(r"""['"`\\\n\r]|[$#]\{""")
@@ -86,7 +88,8 @@ def _reference(name: str, value: str, script: str, number: int) -> str:
         reference = _reference(name, value, re.sub(rf"\\({special})", r"\1", inner), number)
         return re.sub(special, r"\\\g<0>", reference)
     is_code = (_READS_CODE if is_here else _TAKES_CODE).search(span.command)
-    if is_code and _ENDS_A_STRING.search(value):
+    is_all_of_it = script[span.start : span.end].strip("\"' \n") == _MARK
+    if is_code and not is_all_of_it and _ENDS_A_STRING.search(value):
         raise NoVerdictError(
             "a placeholder stands inside a program's code, and its value could change that code; "
             "pass it to the program as an argument"

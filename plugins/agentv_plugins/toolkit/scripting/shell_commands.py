@@ -16,10 +16,13 @@ PROBE = re.compile(
 )
 """These may well find nothing."""
 FILTER = re.compile(
-    r"(?:tail|tee|cat|head|sort|uniq|cut|tr|sed|wc|nl|fold|column|jq|awk(?!.*\bexit\b))(?!\S)"
-    rf"|{_SEARCH}-[^\Wq]*v[^\Wq]*\b(?!.* -\w*q)"
+    r"(?:tail|tee|cat|head|sort|uniq|cut|tr|sed|wc|nl|fold|column|jq(?!.* -\w*e)|awk(?!.*\bexit\b))"
+    r"(?!\S)"
 )
 """These only reshape text, and succeed whatever the program before them did."""
+DROPS_LINES = re.compile(rf"{_SEARCH}-\w*v")
+COUNTS = re.compile(r"wc|awk|jq")
+"""These may make a verdict of finding nothing."""
 STOPS_READING = re.compile(rf"head(?!\S)|sed\s|awk .*\bexit\b|{_SEARCH}-\w*m")
 ENDLESS = re.compile(
     r"yes\b|(?:tail|journalctl|.* logs)\b.* -\w*[fF]|.*(?:--follow|/dev/(?:u?random|zero))"

@@ -149,11 +149,15 @@ def _may_find_nothing(part: Part) -> bool:
 def _pipefail(step: StepInContext, pipeline: Pipeline, role: Role) -> Iterator[_Wrap]:
     """Makes the pipeline fail if any program in it does, other than a search."""
     first, last = pipeline[0], pipeline[-1].words
-    is_wanted = known.FILTER.match(last) if role == "check" else not known.TEST.match(last)
-    if len(pipeline) < 2 or not is_wanted or not _pipefail_shell():
+    is_used = step.is_read or step.is_tested(pipeline)
+    ends_it = step.is_final and pipeline[-1] is step.parts[-1] and not is_used
+    is_wanted = (
+        role != "check" or known.FILTER.match(last) or (ends_it and known.DROPS_LINES.match(last))
+    )
+    if len(pipeline) < 2 or not is_wanted or known.TEST.match(last) or not _pipefail_shell():
         return
     ends = [i for i, part in enumerate(pipeline, 1) if _may_find_nothing(part)]
-    must_find = step.is_final and not (role == "setup" or last.startswith("wc") or first.bodies)
+    must_find = step.is_final and not (role == "setup" or known.COUNTS.match(last) or first.bodies)
     start = 0 if must_find else max((end for end in ends if end < len(pipeline)), default=0)
     is_endless = known.ENDLESS.match(first.words)
     if len(parts := pipeline[start:]) > 1:
@@ -161,7 +165,7 @@ def _pipefail(step: StepInContext, pipeline: Pipeline, role: Role) -> Iterator[_
         yield _Wrap("( set -o pipefail; ", parts, f"{joint} agentv_unless_cut $? )")
     if is_endless:
         return
-    if ends and ends[0] > 1 and not (must_find or step.is_read or step.is_tested(pipeline)):
+    if ends and ends[0] > 1 and not (must_find or is_used):
         yield from _heeded([first])  # its failure would be taken for that of the search
     for part in pipeline[1:]:
         if known.STOPS_READING.match(part.words):

@@ -29,9 +29,9 @@ SHORT_NAMES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
 _OPENS_A_CHECK = re.compile(r"(?:not-)?([a-z][a-z-]*)(?::|\([\d.]+\))")
 _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|expected[ _-]?\w+")
 _OF_NOTES = re.compile(
-    r"(?i)[\W\d_]*(?:cover(?: sheet| page)?|notes?|read ?me|info(?:rmation)?|about|instructions?"
-    r"|legend|summary|overview|glossary|contents|changes"
-    r"|(?:change|version|revision)? ?(?:history|log))"
+    r"(?i)(?<![a-z])(?:cover|notes?|read.?me|about|instructions?|legend|summary|overview|glossary"
+    r"|contents|(?:\A|(?:project|change|version|revision).?)(?:info\w*|history|log|changes))"
+    r"(?![a-z])"
 )
 """The names of sheets that describe the tests."""
 _LIKE_A_TABLE = 3
@@ -91,7 +91,7 @@ def _sheets_of_tests(path: Path, tables: Mapping[str, _Table]) -> list[str]:
         for name, table in tables.items()
         if table.known
         or (marked and table.has_rows and any(map(_OF_TESTS.fullmatch, table.names)))
-        or (not _OF_NOTES.fullmatch(name.strip()) and any(map(table.is_as_wide_as, marked)))
+        or (not _OF_NOTES.search(name) and any(map(table.is_as_wide_as, marked)))
     } or {name: frozenset(map(plain, t.names)) for name, t in tables.items() if t.has_rows}
     if len(set(columns.values())) > 1:
         first = next(iter(columns))

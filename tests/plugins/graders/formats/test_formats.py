@@ -196,6 +196,7 @@ def test_sql_allow_lists(sql, outcome):
         ("mysql\nDELETE FROM pay", "fail"),
         ("sql\nDELETE FROM pay WHERE id = <your id>", "fail"),
         ("\n| 1 |", "pass"),
+        ("sql\nWHERE id = 1", "pass"),
     ],
 )
 def test_every_block_of_sql_keeps_to_the_allow_list(other, outcome):

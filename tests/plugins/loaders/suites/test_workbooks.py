@@ -124,5 +124,6 @@ def test_only_a_sheet_that_is_named_for_notes_is_left_out(asked, mistake):
         book.save("t.xlsx")
         return "prompts: ['{{ q }}{{ r }}']\nproviders: [echo]\ntests: t.xlsx"
 
-    assert asked(with_second_sheet("Overview")) == ["ab"]
+    for name in ("Overview", "Release notes", "Change_Log", "Project info"):
+        assert asked(with_second_sheet(name)) == ["ab"]
     assert "name each sheet that holds tests" in mistake(with_second_sheet("Coverage"))

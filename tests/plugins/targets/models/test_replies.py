@@ -238,6 +238,24 @@ def test_checks_see_a_tool_call_beside_the_text(server, name, read):
     assert [node.passed for node in row.subscores] == [True] * 4, row.output
 
 
+@pytest.mark.parametrize("name", ["openai:chat:m", "anthropic:m", "anthropic/m", "google:m"])
+def test_the_words_beside_a_tool_call_are_read_as_words(server, name):
+    call = [("ticket", {"why": "I can't help with this myself"})]
+    server.default = Reply("Sorry.\nI cannot help with that.", tools=call)
+    assert checked(priced(server, name), "is-refusal").passed
+    server.default = Reply("I've opened a ticket.", tools=call)
+    assert checked(priced(server, name), "not-is-refusal").passed
+    suite = {"tests": [{"id": "t", "turns": [{"input": "Hi"}, {"input": "Thanks"}]}]}
+    evaluate(suite, target=priced(server, name))
+    assert "myself" not in str(server.calls[-1].body)
+
+
+def test_text_checks_read_a_message_with_calls_unescaped(server):
+    server.default = Reply('I said "yes"', tools=[("run", {})])
+    check = Scope().grader({"type": "starts-with", "value": 'I said "yes"'})
+    assert ask(priced(server, "openai:chat:m"), checks=[check]).passed
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "expected"),
     [("azure:chat:d", "json_object", "object"), ("openai:chat:m", "json_object", "string")],
