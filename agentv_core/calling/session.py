@@ -258,7 +258,7 @@ async def _timed(target: Target, request: Request, bill: list[Response]) -> Resp
 
 
 def _cache_key(target: Target, request: Request) -> str:
-    prompt, test = request.prompt, request.test
+    prompt = request.prompt
     # Long texts are hashed as they are, since `repr` is slow.
     said = [
         f"{name} {len(value)} {value}" if type(value) is str else f"{name} {value!r}"
@@ -273,6 +273,5 @@ def _cache_key(target: Target, request: Request) -> str:
         repr(extras) if any(extras) else "",
         *(f"{file.name} {file.message} {digest(file.path)}" for file in prompt.files),
         f"{request.repeat} {request.vote}",
-        # Code and templates of its own can read these too.
-        "" if target.cacheable else to_json([test.vars, test.metadata, request.judging]),
+        to_json(inputs) if (inputs := target.inputs(request)) else "",
     )

@@ -234,6 +234,11 @@ class Target(ABC):
         apart = self.call_options.incidental
         return [self.id, {key: value for key, value in self.settings.items() if key not in apart}]
 
+    def inputs(self, request: Request) -> object:
+        """What it reads of a request beside the prompt, for the cache. Code may read anything."""
+        test = request.test
+        return None if self.cacheable else [test.vars, test.metadata, request.judging]
+
     def why_no_embeddings(self) -> str | None:
         """Why it cannot embed text, if that is known without a call."""
         return None

@@ -27,6 +27,7 @@ from agentv_plugins.toolkit.data.values import is_message, present, snake_keys, 
 
 _TEXTS = ("text", "output_text")
 _ANSWERS = ("response", "text", "content", "reply", "result", "message", "completion")
+_COUNTS = {"prompt", "completion", "cached", "total"}
 _CONTEXTS = ("context", "contexts", "retrieved_context", "retrieved_contexts", "retrieval_context")
 _ONLY_CALLS = object()
 """The answer of a last turn that calls tools and says nothing."""
@@ -177,6 +178,8 @@ def _read(reply: Mapping[str, Any], output: Any, messages: list[dict[str, Any]] 
         for key, value in reply.items()
         if Keys.snake(key) not in _READ and value is not messages
     }
+    if isinstance(usage := reply.get("tokenUsage"), dict) and usage.keys() - _COUNTS:
+        extra["tokenUsage"] = {name: n for name, n in usage.items() if name not in _COUNTS}
     try:
         return Response(
             output="" if output is None or output is _ONLY_CALLS else output,

@@ -22,6 +22,7 @@ from agentv_plugins.toolkit.check_options import Bounds, Options
 from agentv_plugins.toolkit.checks import Texts, bounds, verdict
 from agentv_plugins.toolkit.data.tool_calls import (
     calls_of,
+    calls_picked,
     made_no_call,
     parsed_arguments,
     tool_calls_in,
@@ -242,7 +243,8 @@ class ToolCallF1(OnCalls):
 
     def _called(self, ctx: Context) -> set[str]:
         named = "" if made_no_call(ctx) else ctx.value
-        calls = ctx.tool_calls or tool_calls_in(named, bare_names=True) or calls_of(ctx)
+        calls = calls_picked(ctx) or ctx.tool_calls
+        calls = calls or tool_calls_in(named, bare_names=True) or calls_of(ctx)
         return {call.tool for call in calls}
 
     def _is_reported(self, ctx: Context) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from agentv_core import Context, Grader, NoVerdictError, SubScore, to_json
 from agentv_plugins.toolkit.checks import unless
 from agentv_plugins.toolkit.data.schemas import schema_error
-from agentv_plugins.toolkit.data.tool_calls import calls_of, tool_calls_in
+from agentv_plugins.toolkit.data.tool_calls import calls_of, calls_picked, tool_calls_in
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import Reference
 
@@ -43,7 +43,7 @@ class ValidToolCalls(Grader):
                 "the provider's config has no `tools` or `functions`; "
                 "list them there, so that the calls can be checked against them"
             )
-        if not (calls := calls_of(ctx) or tool_calls_in([ctx.value])):
+        if not (calls := calls_picked(ctx) or calls_of(ctx) or tool_calls_in([ctx.value])):
             return unless("it called no tool")
         for call in calls:
             if call.tool not in schemas:

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import Case, Prompt, Scope, SuiteError, clip, digest, track_file
-from agentv_plugins.loaders.suites.dialects.filling import fill, lone_value
 from agentv_plugins.loaders.suites.dialects.inputs import as_messages, build_prompt
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import PROMPT, mapping, refuse_unsupported
+from agentv_plugins.toolkit.data.filling import fill, lone_value
 from agentv_plugins.toolkit.data.values import is_chat, listed, strict_json, strings_in
 from agentv_plugins.toolkit.files.documents import parse_json, parse_yaml
 from agentv_plugins.toolkit.files.references import (

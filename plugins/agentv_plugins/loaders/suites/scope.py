@@ -10,7 +10,7 @@ from typing import Any
 
 from agentv_core import Grader, Scope, SuiteError
 from agentv_plugins.loaders.suites.dialects.checks import CheckRewriter, is_whole
-from agentv_plugins.loaders.suites.dialects.filling import lone_value
+from agentv_plugins.toolkit.data.filling import lone_value
 
 
 @dataclass(slots=True, eq=False, repr=False)

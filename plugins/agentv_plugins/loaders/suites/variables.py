@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from agentv_core import NoVerdictError, SuiteError, run_sync, to_json, track_file
-from agentv_plugins.loaders.suites.dialects.filling import fill_each_other, fill_text
 from agentv_plugins.loaders.suites.dialects.layers import Layers, Recorded
 from agentv_plugins.loaders.suites.reading.origin import Origin, is_yaml
+from agentv_plugins.toolkit.data.filling import fill_each_other, fill_text
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
     DOCUMENTS,

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import base64
-from contextlib import suppress
+import re
 from copy import deepcopy
 from typing import Any
 
 from agentv_core import Attachment, Prompt, TargetError, to_text
-from agentv_plugins.toolkit.data.values import strict_json
+from agentv_plugins.targets.models.ids import Route
+from agentv_plugins.targets.models.native_prompts import native_fields
 from agentv_plugins.toolkit.files.attachments import media_type, quoted_file
+
+_IMAGE_LINE = re.compile(r"(?m)^[ \t]*(data:image/[\w+.-]+;base64,[\w+/=]+)[ \t]*$")
 
 
 def chat_messages(prompt: Prompt, system: object = None) -> list[dict[str, Any]]:
@@ -38,47 +41,35 @@ def _system(given: object) -> object:
     return deepcopy(given) if _is_blocks(given) else to_text(given)
 
 
-def for_gemini(
-    prompt: Prompt, system: object, model: str
+def for_protocol(
+    prompt: Prompt, system: object, route: Route
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """The messages for litellm to translate, and the fields to send as they are."""
-    fields = _gemini_fields(prompt)
+    fields = native_fields(prompt, route.protocol)
     messages = chat_messages(Prompt("...") if fields else prompt, system)
+    if route.protocol != "gemini":
+        return messages, fields
     told = [message["content"] for message in messages if message.get("role") == "system"]
     # litellm makes them the user's words for a model that it does not list. Gemma needs that.
-    if told and (fields or "gemma" not in model) and all(isinstance(text, str) for text in told):
+    if told and (fields or "gemma" not in route.model) and all(isinstance(t, str) for t in told):
         if not fields.keys() & {"system_instruction", "systemInstruction"}:
             fields["system_instruction"] = {"parts": [{"text": text} for text in told]}
         messages = [message for message in messages if message.get("role") != "system"] or messages
-    return messages, fields
+    return [*map(_with_images, messages)], fields
 
 
-def _gemini_fields(prompt: Prompt) -> dict[str, Any]:
-    """The fields of the request, if the prompt is written in Gemini's own format."""
-    data: Any = prompt.messages
-    if data is None and prompt.text.lstrip().startswith(("[", "{")):
-        with suppress(ValueError):
-            data = strict_json(prompt.text)
-    fields = dict(data) if isinstance(data, dict) and "contents" in data else {"contents": data}
-    turns = fields["contents"] if isinstance(fields["contents"], list) else [fields["contents"]]
-    if not turns or not all(isinstance(turn, dict) and _has_parts(turn) for turn in turns):
-        return {}
-    if prompt.files:
-        raise TargetError("a prompt in Gemini's own format takes files as its `parts`")
-    fields["contents"] = [
-        {"role": "model" if turn.get("role") == "assistant" else turn.get("role", "user")}
-        | {"parts": turn["parts"]}
-        for turn in turns
-        if turn.get("role") != "system"
+def _with_images(message: dict[str, Any]) -> dict[str, Any]:
+    """An image var on a line of its own is shown to the model, as Promptfoo does for Gemini."""
+    if message.get("role") != "user" or not isinstance(text := message.get("content"), str):
+        return message
+    blocks = [
+        {"type": "image_url", "image_url": {"url": piece}}
+        if index % 2
+        else {"type": "text", "text": piece.strip()}
+        for index, piece in enumerate(_IMAGE_LINE.split(text))
+        if piece.strip()
     ]
-    if system := [turn["parts"] for turn in turns if turn.get("role") == "system"]:
-        fields["system_instruction"] = {"parts": system[0]}
-    return fields
-
-
-def _has_parts(turn: dict[str, Any]) -> bool:
-    parts = turn.get("parts")
-    return all(isinstance(p, dict) for p in (parts if isinstance(parts, list) else [parts]))
+    return {**message, "content": blocks} if _IMAGE_LINE.search(text) else message
 
 
 def sendable(text: str) -> str:

@@ -14,10 +14,11 @@ from agentv_core import Request, Response, SuiteError, Target, TargetError, to_t
 from agentv_plugins.targets.models import access, catalogue, estimates, prefixes, vendors
 from agentv_plugins.targets.models.generation import delivery
 from agentv_plugins.targets.models.ids import Route, route
-from agentv_plugins.targets.models.messages import chat_messages, for_gemini, sendable
+from agentv_plugins.targets.models.messages import for_protocol, sendable
 from agentv_plugins.targets.models.protocols import Delivery, Json, merge
 from agentv_plugins.targets.models.settings import read_settings
 from agentv_plugins.toolkit.call_options import INCIDENTAL_KEYS
+from agentv_plugins.toolkit.data.filling import fill, named_in
 from agentv_plugins.toolkit.data.values import strict_json
 
 if TYPE_CHECKING:  # what makes calls is imported only for one that is not cached
@@ -25,6 +26,7 @@ if TYPE_CHECKING:  # what makes calls is imported only for one that is not cache
 
 _NOT_IDENTITY = {"azure_ad_token", "access_key_id", "secret_access_key", "session_token"}
 _NOT_IDENTITY |= INCIDENTAL_KEYS
+_TEMPLATES = {"system", "tools", "functions", "response_format", "response_schema"}
 _NEEDS_EMBEDDINGS = (
     "embeddings are needed; name a model for them, such as "
     "openai:embedding:text-embedding-3-small, as the check's `provider`, "
@@ -57,6 +59,7 @@ class Model(Target):
             self.options = read_settings(self.config, self.base_dir, self.warnings.append)
         except SuiteError as error:
             raise error.under("config") from None
+        self._printed = named_in(str([self.options.get(key) for key in _TEMPLATES]))
         self._plan = self._planned(self.options)
         self.route, self.url = self._plan.route, self._plan.url
         access.api_key(self.route.vendor, self.options, self._layers)  # masked even if never used
@@ -81,10 +84,19 @@ class Model(Target):
             raise error.under("config") from None
 
     def _plan_for(self, request: Request) -> _Plan:
-        if not request.prompt.config:
+        variables = self.inputs(request)
+        if not (request.prompt.config or variables):
             return self._plan
-        own = read_settings(request.prompt.config, self.base_dir, warnings.warn)
-        return self._planned(self.options | own)
+        own = read_settings(request.prompt.config or {}, self.base_dir, warnings.warn)
+        options = self.options | own
+        options |= {key: fill(options[key], variables) for key in _TEMPLATES & options.keys()}
+        return self._planned(options)
+
+    def inputs(self, request: Request) -> dict[str, Any]:
+        """The vars that its system message, its tools and its format print."""
+        config, given = request.prompt.config, request.test.vars
+        names = self._printed | named_in(str(config)) if config else self._printed
+        return {name: given[name] for name in sorted(names & given.keys())}
 
     @property
     def _layers(self) -> access.Layers:
@@ -173,7 +185,8 @@ class Model(Target):
             raise TargetError(
                 "this is an embedding model, which cannot answer a prompt; name a chat model"
             )
-        own = plan.delivery.settings.get("response_format")
+        asked = {**plan.delivery.settings, **plan.options.get("passthrough", {})}
+        own = asked.get("response_format")
         if own and self._parses(own.get("type")):
             reply = await self._ask(request, plan, show_thinking=False)
             if isinstance(reply.output, str) and reply.finish_reason != "tool_calls":
@@ -202,14 +215,12 @@ class Model(Target):
         lone_text = not (prompt.messages or prompt.files or system)
         if lone_text and plan.route.model.startswith("ollama/"):  # or it gains a "### User:" line
             more["roles"] = {"user": {"pre_message": "", "post_message": ""}}
-        if plan.route.protocol == "gemini":
-            more["messages"], fields = for_gemini(prompt, system, plan.route.model)
+        more["messages"], fields = for_protocol(prompt, system, plan.route)
+        if fields:
             merge(fields, wanted.fields)
             wanted = replace(wanted, fields=fields)
-        else:
-            more["messages"] = chat_messages(prompt, system)
-            if request.shares_prefix and prefixes.needs_mark(plan.route):
-                prefixes.mark(more["messages"][-1], request.prefix)
+        elif request.shares_prefix and prefixes.needs_mark(plan.route):
+            prefixes.mark(more["messages"][-1], request.prefix)
         exchange = self._exchange(request, plan, wanted, **more)
         return await adapter.complete(
             exchange, show_thinking=show_thinking, natively=self._is_native

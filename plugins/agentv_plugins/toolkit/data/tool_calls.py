@@ -218,3 +218,9 @@ def words_beside_calls(ctx: Context) -> str:
     while lines and (not lines[-1] or reported_calls(lines[-1])):
         lines.pop()
     return "\n".join(lines) or ctx.output
+
+
+def calls_picked(ctx: Context) -> list[ToolCall]:
+    """The calls that a transform has picked from the output, if it has."""
+    is_transformed = ctx.data is not None and ctx.data != ctx.response.output and not ctx.turns
+    return tool_calls_in(ctx.data) if is_transformed else []

@@ -68,9 +68,25 @@ exports.find = (all, call, giveUp) => {
   giveUp(name ? `it exports no function named '${name}'` : "it exports no function");
 };
 
+const USE_INSTEAD = "read `toolCalls`, or have `transformResponse` return what you need";
+
+// A check that took what is missing for nothing would pass.
+function forbidUnkept(context) {
+  for (const path of context.__unkept) {
+    const owner = path.slice(0, -1).reduce((on, key) => on?.[key], context);
+    const name = path.at(-1);
+    const get = () => {
+      throw new ReferenceError(`agentv does not keep context.${path.join(".")}; ${USE_INSTEAD}`);
+    };
+    if (owner && !(name in owner)) Object.defineProperty(owner, name, { get });
+  }
+  delete context.__unkept;
+}
+
 // The arguments. A provider's context also has the live objects that JSON cannot carry.
 function withHelpers({ args, options }) {
   const { provider, providerResponse } = args[1] ?? {};
+  if (providerResponse && args[1].__unkept) forbidUnkept(args[1]);
   if (providerResponse && typeof provider?.id === "string") {
     const { id } = provider; // a method in Promptfoo, which still prints as the text
     provider.id = Object.assign(() => id, { toString: () => id, toJSON: () => id });

@@ -122,6 +122,32 @@ class _UnusableError(Exception):
     """There is no function to call."""
 
 
+class _Lacking(dict):  # type: ignore[type-arg]  # the user's Python may be old
+    """A part of a check's context. A check that took what it lacks for nothing would pass."""
+
+    path: list[str]
+
+    def __missing__(self, key: str) -> Any:
+        self.get(key)
+        raise KeyError(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        if key == self.path[-1]:
+            said = ".".join(self.path)
+            advice = "read `toolCalls`, or have `transformResponse` return what you need"
+            raise _UnusableError(f"agentv does not keep context.{said}; {advice}")
+        return super().get(key, default)
+
+
+def _forbid_unkept(context: dict[str, Any]) -> None:
+    for path in context.pop("__unkept", ()):
+        *above, owner, name = path
+        holder = reduce(lambda on, key: on[key], above, context)
+        if owner in holder and name not in holder[owner]:
+            holder[owner] = _Lacking(holder[owner])
+            holder[owner].path = path
+
+
 class _Worker:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -221,6 +247,7 @@ class _Worker:
             os.environ.pop(name, None) if value is None else os.environ.update({name: value})
         if request["args"] and isinstance(context := request["args"][-1], dict):
             self.enter(context.get("workspace_path"))
+            _forbid_unkept(context)
         try:
             function = self.find(request["code"])
             function = function if request["call"] else self.try_imports
@@ -288,7 +315,7 @@ class _Worker:
     def is_own_fault(self, error: BaseException) -> bool:
         """Whether the script is wrong, rather than the output that it read or ran."""
         codes = [code for code, _ in _frames(error) if not code.co_filename.startswith("<frozen")]
-        if not isinstance(error, Exception) or isinstance(error, MemoryError):
+        if not isinstance(error, Exception) or isinstance(error, (MemoryError, _UnusableError)):
             return True
         if len(codes) == 1:  # the arguments did not fit
             return isinstance(error, TypeError) and not isinstance(error, NotDataError)

@@ -5,9 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from agentv_core import BaseTest, Context, Prompt, Request, Response, SubScore, Target, Usage
-from agentv_plugins.toolkit.data.values import present
+from agentv_core import (
+    BaseTest,
+    Context,
+    Prompt,
+    Request,
+    Response,
+    SubScore,
+    Target,
+    ToolCall,
+    Usage,
+)
+from agentv_plugins.toolkit.data.values import first_of, present
 from agentv_plugins.toolkit.files.copies import input_paths
+
+_UNKEPT = [
+    ("providerResponse", "raw"),
+    ("providerResponse", "metadata", "http"),
+    ("providerResponse", "tokenUsage", "completionDetails"),
+    ("metadata", "http"),
+]
+"""Promptfoo's models, agents and services report these. A script that reads one here is stopped."""
 
 
 def describe_test(test: BaseTest) -> dict[str, Any]:
@@ -50,34 +68,49 @@ def describe_verdict(node: SubScore) -> dict[str, Any]:
     }
 
 
+def _describe_call(call: ToolCall) -> dict[str, Any]:
+    """Under our names, and under those that providers use."""
+    usual = {"name": call.tool, "arguments": call.input, "is_error": call.status == "error"}
+    return call.model_dump() | usual
+
+
 def describe_response(response: Response) -> dict[str, Any]:
-    """Promptfoo's `ProviderResponse`."""
-    usage = response.usage
-    return present(
+    """Promptfoo's `ProviderResponse`. A provider's keys of its own are kept in its metadata."""
+    usage, own = response.usage, response.metadata or {}
+    calls = None if response.tool_calls is None else [*map(_describe_call, response.tool_calls)]
+    details = own["tokenUsage"] if isinstance(own.get("tokenUsage"), dict) else {}
+    return own | present(
         output=response.output,
-        tokenUsage=usage and describe_usage(usage),
+        tokenUsage=usage and details | describe_usage(usage),
         cost=response.cost_usd,
         cached=response.cached,
         latencyMs=response.duration_ms,
         finishReason=response.finish_reason,
-        metadata=response.metadata,
-        toolCalls=response.tool_calls and [call.model_dump() for call in response.tool_calls],
+        metadata=response.metadata if calls is None else {"toolCalls": calls} | own,
+        toolCalls=calls,
+        context=response.context,
     )
 
 
 def script_context(ctx: Context) -> dict[str, Any]:
     """The `context` of a check. What is not known is left out."""
+    response, target = describe_response(ctx.response), ctx.target
+    is_built_in = target.workspace or not target.sees_workspace
+    if is_built_in:
+        response.setdefault("metadata", {})
     return present(
         vars=dict(ctx.vars),
         prompt=ctx.prompt.text,
         test=describe_test(ctx.test),
-        provider=describe_target(ctx.target),
-        providerResponse=describe_response(ctx.response),
-        metadata=ctx.response.metadata or {},
+        provider=describe_target(target),
+        providerResponse=response,
+        metadata=response.get("metadata", {}),
+        logProbs=first_of(response, "logProbs", "logprobs"),
         config=dict(ctx.config) or None,
         expected_output=ctx.expected_output,
         workspace_path=ctx.workspace and str(ctx.workspace),
         file_changes=ctx.file_changes,
+        __unkept=_UNKEPT if is_built_in else None,
     )
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentv_core import Grader, Keys, Scope, SuiteError, registry
-from agentv_plugins.loaders.suites.dialects.filling import named_in
 from agentv_plugins.loaders.suites.misplaced import checks_in, refuse_misplaced
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES, UNSUPPORTED_CHECKS
 from agentv_plugins.toolkit.checks import EmbeddingGrader, SkillGrader
+from agentv_plugins.toolkit.data.filling import named_in
 from agentv_plugins.toolkit.data.values import listed
 from agentv_plugins.toolkit.files.references import PlacedError, is_reference
 

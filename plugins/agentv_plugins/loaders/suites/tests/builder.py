@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentv_core import Context, Grader, SuiteError, Test, to_text
 from agentv_plugins.loaders.suites.dialects.checks import CheckRewriter, without_overridden
-from agentv_plugins.loaders.suites.dialects.filling import named_in
 from agentv_plugins.loaders.suites.dialects.inputs import expected_answer
 from agentv_plugins.loaders.suites.dialects.layers import Layers
 from agentv_plugins.loaders.suites.dialects.settings import RUNS_SERIALLY, repeats, timeout
@@ -24,6 +23,7 @@ from agentv_plugins.loaders.suites.tests.locations import WrittenList, WrittenTe
 from agentv_plugins.loaders.suites.tests.rendering import Questions
 from agentv_plugins.loaders.suites.tests.undefined_names import Usage
 from agentv_plugins.loaders.suites.vocabulary import SCORING, number
+from agentv_plugins.toolkit.data.filling import named_in
 from agentv_plugins.toolkit.data.values import Printed
 
 if TYPE_CHECKING:

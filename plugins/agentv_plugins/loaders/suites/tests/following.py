@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentv_core import Case, Context, Message, Prompt, SuiteError, Target, Test, to_text
-from agentv_plugins.loaders.suites.dialects.filling import fill
 from agentv_plugins.loaders.suites.dialects.layers import Layers
 from agentv_plugins.loaders.suites.document import Document
 from agentv_plugins.loaders.suites.prompts import WrittenPrompt
 from agentv_plugins.loaders.suites.providers.assignment import Assignment
 from agentv_plugins.loaders.suites.tests.history import HISTORY, Stored, source_of
 from agentv_plugins.loaders.suites.tests.undefined_names import Usage
+from agentv_plugins.toolkit.data.filling import fill
 
 _SESSION = "sessionId"
 _RUNS_CODE = re.compile(r"\.(?:py|[cm]?[jt]s)\b|\bvars\b")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentv_core import Keys, SuiteError
-from agentv_plugins.loaders.suites.dialects.filling import defines, named_in
 from agentv_plugins.loaders.suites.reading.origin import Origin
+from agentv_plugins.toolkit.data.filling import defines, named_in
 
 _MOST_NAMES = 10_000
 
