@@ -79,6 +79,15 @@ def test_a_prompt_that_ignores_its_vars_is_the_one_cause_and_has_its_line(suite)
     assert "broken" not in [finding.kind for finding in others]
 
 
+@pytest.mark.parametrize(("tests", "alarms"), [("ab", 0), ("abcdef", 1)])
+def test_a_few_hard_tests_that_meet_most_of_their_checks_are_not_broken(tests, alarms):
+    rows = [
+        row(name, f"About {name}", *(judged(f"Names {name}{n}", n > 0) for n in range(4)))
+        for name in tests
+    ]
+    assert len(found(rows, "broken")) == alarms
+
+
 def test_a_target_that_reads_the_vars_itself_is_not_broken():
     rows = capitals(prompt="go")
     for each in rows:

@@ -183,14 +183,20 @@ class Failures:
                 yield _unmet("never passes", group)
 
     def commonest(self) -> Iterator[Finding]:
-        """For a run in which nothing passed: the type of check that failed most."""
+        """For a run in which nothing passed: the type of check that failed most.
+
+        A few hard tests, each of which meets most of its own checks, are no sign of a fault.
+        """
         groups: defaultdict[str, list[_Tally]] = defaultdict(list)
         for tally in self._checks.values():
             if not tally.passes and tally.kind:
                 groups[tally.kind].append(tally)
         if groups:
             worst = max(groups.values(), key=lambda group: sum(tally.runs for tally in group))
-            finding = _unmet("nothing passes", worst)
+            finding, kind = _unmet("nothing passes", worst), self._of_kind(worst[0].kind)
+            is_scattered = all(len(tally.tests) == 1 and not tally.hint for tally in worst)
+            if is_scattered and len(finding.test_ids) <= ENOUGH and 2 * kind.passes > kind.runs:
+                return
             finding.evidence = f"No case of the run passed. {finding.evidence}"
             yield finding
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo
@@ -15,6 +17,8 @@ from agentv_plugins.toolkit.data.values import printed
 
 EMPTY = "is empty, so it would match every output; give the text to look for"
 _APOSTROPHE = re.compile(r"[\w(|]['’]\??\w")
+_JSON = re.compile(r'\s*(?:```(?:json)?\s*)?(?:\[\s*)*(?:\{\s*)?"')
+_ESCAPE = re.compile(r"(?:\\u[\da-fA-F]{4})+|\\[\\/nrt]")
 
 
 def needle(value: object) -> str:
@@ -72,9 +76,21 @@ def near_miss(value: str, output: str, holds: Callable[[str, str], bool]) -> boo
         why = "it matches but for how accents are encoded"
     elif _APOSTROPHE.search(value) and holds(*(text.replace("’", "'") for text in (value, output))):
         why = "it matches but for a curly apostrophe; list both forms, or use a `regex` with ['’]"
+    elif "\\" in output and value.strip() and (plain := _unescaped(output)) and holds(value, plain):
+        why = "it matches but for JSON's escapes; pick the field with a `transform`"
     else:
         return False
     return SubScore(value=0, passed=False, raised=True, reason=why)
+
+
+@lru_cache(maxsize=1)
+def _unescaped(output: str) -> str | None:
+    """JSON with its texts as they read. It gains no quote or line break, which shape the JSON."""
+
+    def read(escape: re.Match[str]) -> str:
+        return " " if escape[0][1] in "nrt" else str(json.loads(f'"{escape[0]}"'))
+
+    return _ESCAPE.sub(read, output) if _JSON.match(output) else None
 
 
 def _holds_composed(value: str, output: str, holds: Callable[[str, str], bool]) -> bool:

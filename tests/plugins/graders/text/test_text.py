@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from agentv_core import SuiteError, grade
@@ -62,6 +64,29 @@ def test_a_field_without_weight_is_no_evidence():
 )
 def test_a_curly_apostrophe_does_not_get_past_a_ban(kind, value, status):
     assert grade("I can’t help.", [{"type": kind, "value": value}]).status == status
+
+
+@pytest.mark.parametrize("wrapped", [dict, json.dumps, lambda data: json.dumps([data], indent=2)])
+@pytest.mark.parametrize(
+    ("kind", "value", "status"),
+    [
+        ("not-contains", "抱歉", "fail"),
+        ("not-icontains-any", ["x-ray", "CAFÉ 🙂"], "fail"),
+        ("not-contains", "C:\\Users", "fail"),
+        ("not-regex", r"\bsorry\b", "fail"),
+        ("not-regex", "[\\u4e00-\\u9fff]", "fail"),
+        ("not-contains", '"error"', "pass"),
+        ("not-regex", r"Hi\n", "pass"),
+        ("not-contains", "\\\\\\", "pass"),
+    ],
+)
+def test_escapes_in_json_do_not_get_past_a_ban(wrapped, kind, value, status):
+    output = wrapped({"answer": 'Hi\nsorry, 抱歉: no "error" at the café 🙂 in C:\\Users'})
+    assert grade(output, [{"type": kind, "value": value}]).status == status
+
+
+def test_an_escape_outside_json_is_plain_text():
+    assert grade("print('caf\\u00e9')", [{"type": "not-contains", "value": "café"}]).passed
 
 
 def test_a_threshold_is_not_a_count_of_values():
