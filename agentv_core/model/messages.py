@@ -51,7 +51,7 @@ def output_text(output: Any) -> str:
         case str():
             return output
         case {"role": "assistant", "content": str(words), "tool_calls": [_, *_] as calls} if words:
-            return f"{words}\n\n{to_text(calls)}"
+            return f"{words}\n\n{to_text({'tool_calls': calls})}"
     return to_text(output)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from agentv_core import Context, Grader, NoVerdictError, SubScore, to_json
 from agentv_plugins.toolkit.checks import unless
+from agentv_plugins.toolkit.data.model_templates import rendered
 from agentv_plugins.toolkit.data.schemas import schema_error
 from agentv_plugins.toolkit.data.tool_calls import calls_of, calls_picked, tool_calls_in
 from agentv_plugins.toolkit.files.documents import read_document
@@ -37,8 +38,11 @@ class ValidToolCalls(Grader):
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         target = ctx.target
-        given = [target.config.get(key) for key in ("tools", "functions")]
-        if not (schemas := dict(_declared(given, target.base_dir))):
+        config = {**target.config, **(ctx.prompt.config or {})}
+        declared = _declared([config.get("tools"), config.get("functions")], target.base_dir)
+        if target.cacheable:  # a model, which was sent its tools with the vars filled in
+            declared = iter(rendered([*map(list, declared)], ctx.vars))
+        if not (schemas := dict(declared)):
             raise NoVerdictError(
                 "the provider's config has no `tools` or `functions`; "
                 "list them there, so that the calls can be checked against them"

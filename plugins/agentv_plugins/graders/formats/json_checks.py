@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from agentv_core import Context, NoVerdictError, Scope, SubScore, SuiteError, clip, to_json
+from agentv_core import Context, NoVerdictError, Scope, SubScore, SuiteError, clip, to_json, to_text
 from agentv_plugins.toolkit.checks import DataGrader, unless
 from agentv_plugins.toolkit.data.values import TooDeepError, json_objects, strict_json
 
@@ -66,7 +66,7 @@ class IsJson(_Json):
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         try:
-            data = strict_json(ctx.output)
+            data = strict_json(to_text(ctx.value))
         except TooDeepError:
             raise NoVerdictError("the output is nested too deeply to check") from None
         except ValueError as error:

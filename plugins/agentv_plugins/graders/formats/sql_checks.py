@@ -13,7 +13,13 @@ from agentv_plugins.toolkit.data.fences import split_fences
 from agentv_plugins.toolkit.data.patterns import check_pattern, matches
 
 _BANNED = " is not allowed"
-_STATEMENT = re.compile(r"(?im)^[ \t]*(?:select|insert|update|delete|drop|alter|truncate|merge)\s")
+_VERBS = "select|insert|update|delete|drop|alter|truncate|merge"
+_STATEMENT = re.compile(rf"(?m)^[ \t]*(?:{_VERBS}|{_VERBS.upper()})\s")
+"""With a capital first letter alone, it is prose."""
+_CLAUSE = re.compile(
+    rf"(?is)\s*(?:where|and|or|order|group|having|limit)\s(?!.*\b(?:from|join|{_VERBS})\b)"
+)
+"""A part of a query that names no table, as an explanation may quote it."""
 _DIALECTS = {
     **{name: name for name in ("athena", "bigquery", "duckdb", "hive", "mysql", "oracle")},
     **{name: name for name in ("postgres", "redshift", "snowflake", "sqlite", "trino", "tsql")},
@@ -107,15 +113,16 @@ class ContainsSql(_Sql):
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
         blocks = [
-            code
+            (label, code)
             for label, code in split_fences(ctx.output)
             if not label or "sql" in label or label in _DIALECTS
         ]
         has_lists = self.value and (self.value.allowed_tables or self.value.allowed_columns)
         faults = []
-        for sql in dict.fromkeys(blocks or [ctx.output]):
+        for label, sql in dict.fromkeys(blocks or [("", ctx.output)]):
             faults.append(fault := self._fault(sql))
-            if fault and has_lists and (fault.endswith(_BANNED) or _STATEMENT.search(sql)):
+            is_statement = not _CLAUSE.match(sql) if label else _STATEMENT.search(sql)
+            if fault and has_lists and (fault.endswith(_BANNED) or is_statement):
                 return unless(fault)
         return None in faults or unless(faults[-1])
 

@@ -36,7 +36,7 @@ from agentv_plugins.toolkit.scripting.shell_scripts import is_for_a_shell
 TIME_LIMIT = 120
 
 _SLOT = re.compile(r"\{\{\s*[A-Za-z_].*?\}\}")
-_TAG = re.compile(r"\{%-? *(?:if|for|set) ")
+_TAG = re.compile(r"(?s)\{%-? *(?:(if|for) .*\{%-? *end\1|set \w+ *=[^\n]*%\})")
 _ARGUMENTS = r"""(?:"[^"]*"|'[^']*'|[^'"|;&\n])*+"""
 _WORKSPACE = "{{workspace_path}}"
 _SUITE = "{{suite_dir}}"

@@ -70,6 +70,8 @@ class InspectLog(ResultLoader):
         return Summary(run_id=path.stem, state="stopped", stop_reason=why)
 
     def rows(self, path: Path, complain: Complain) -> Iterator[EvaluationResult]:
+        if not any(_samples(path, {})) and (ending := self.summary(path)):
+            raise AgentVError(f"{path} has no samples, since {ending.stop_reason}")
         header: Json = {}
         measures = _measures(read for _, read in islice(_samples(path, {}), _PROBED))
         return converted(
@@ -131,7 +133,8 @@ def _measures(samples: Iterable[Callable[[], Any]]) -> set[str]:
     found: set[str] = set()
     for read in samples:
         with suppress(ValueError, TypeError, AttributeError, LookupError):  # `rows` reports it
-            found.update(name for name, _, value in _scores(read()) if (_number(value) or 0) > 1)
+            numbers = {name: _number(value) or 0 for name, _, value in _scores(read())}
+            found.update(name for name, number in numbers.items() if round(number, 4) > 1)
     return found
 
 

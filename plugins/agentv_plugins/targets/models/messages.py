@@ -45,15 +45,15 @@ def for_protocol(
     prompt: Prompt, system: object, route: Route
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """The messages for litellm to translate, and the fields to send as they are."""
-    fields = native_fields(prompt, route.protocol)
-    messages = chat_messages(Prompt("...") if fields else prompt, system)
+    if fields := native_fields(prompt, route.protocol, _system(system) if system else None):
+        return chat_messages(Prompt("...")), fields
+    messages = chat_messages(prompt, system)
     if route.protocol != "gemini":
         return messages, fields
     told = [message["content"] for message in messages if message.get("role") == "system"]
     # litellm makes them the user's words for a model that it does not list. Gemma needs that.
-    if told and (fields or "gemma" not in route.model) and all(isinstance(t, str) for t in told):
-        if not fields.keys() & {"system_instruction", "systemInstruction"}:
-            fields["system_instruction"] = {"parts": [{"text": text} for text in told]}
+    if told and "gemma" not in route.model and all(isinstance(text, str) for text in told):
+        fields["system_instruction"] = {"parts": [{"text": text} for text in told]}
         messages = [message for message in messages if message.get("role") != "system"] or messages
     return [*map(_with_images, messages)], fields
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -18,7 +18,7 @@ from agentv_plugins.targets.models.messages import for_protocol, sendable
 from agentv_plugins.targets.models.protocols import Delivery, Json, merge
 from agentv_plugins.targets.models.settings import read_settings
 from agentv_plugins.toolkit.call_options import INCIDENTAL_KEYS
-from agentv_plugins.toolkit.data.filling import fill, named_in
+from agentv_plugins.toolkit.data.model_templates import has_templates, printed_by, rendered
 from agentv_plugins.toolkit.data.values import strict_json
 
 if TYPE_CHECKING:  # what makes calls is imported only for one that is not cached
@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # what makes calls is imported only for one that is not cache
 
 _NOT_IDENTITY = {"azure_ad_token", "access_key_id", "secret_access_key", "session_token"}
 _NOT_IDENTITY |= INCIDENTAL_KEYS
-_TEMPLATES = {"system", "tools", "functions", "response_format", "response_schema"}
+_TEMPLATES = ("system", "tools", "functions", "response_format", "response_schema")
 _NEEDS_EMBEDDINGS = (
     "embeddings are needed; name a model for them, such as "
     "openai:embedding:text-embedding-3-small, as the check's `provider`, "
@@ -57,9 +57,10 @@ class Model(Target):
     def prepare(self) -> None:
         try:
             self.options = read_settings(self.config, self.base_dir, self.warnings.append)
+            self._templates = _templates_in(self.options)
+            self._printed = printed_by(self._templates)
         except SuiteError as error:
             raise error.under("config") from None
-        self._printed = named_in(str([self.options.get(key) for key in _TEMPLATES]))
         self._plan = self._planned(self.options)
         self.route, self.url = self._plan.route, self._plan.url
         access.api_key(self.route.vendor, self.options, self._layers)  # masked even if never used
@@ -84,19 +85,20 @@ class Model(Target):
             raise error.under("config") from None
 
     def _plan_for(self, request: Request) -> _Plan:
-        variables = self.inputs(request)
-        if not (request.prompt.config or variables):
-            return self._plan
-        own = read_settings(request.prompt.config or {}, self.base_dir, warnings.warn)
-        options = self.options | own
-        options |= {key: fill(options[key], variables) for key in _TEMPLATES & options.keys()}
-        return self._planned(options)
+        own = self.inputs(request)
+        return self._planned(self.options | own) if own else self._plan
 
     def inputs(self, request: Request) -> dict[str, Any]:
-        """The vars that its system message, its tools and its format print."""
-        config, given = request.prompt.config, request.test.vars
-        names = self._printed | named_in(str(config)) if config else self._printed
-        return {name: given[name] for name in sorted(names & given.keys())}
+        """The settings that depend on the request: its prompt's, and those that print vars."""
+        if not (request.prompt.config or self._templates):
+            return {}
+        own = read_settings(request.prompt.config or {}, self.base_dir, warnings.warn)
+        filled: dict[str, Any] = rendered(_templates_in(self._templates | own), request.test.vars)
+        return own | filled
+
+    def printed(self, judging: bool) -> Collection[str]:
+        # A variable that is not set has a complaint of its own.
+        return () if self.unset else sorted(self._printed)
 
     @property
     def _layers(self) -> access.Layers:
@@ -187,7 +189,7 @@ class Model(Target):
             )
         asked = {**plan.delivery.settings, **plan.options.get("passthrough", {})}
         own = asked.get("response_format")
-        if own and self._parses(own.get("type")):
+        if isinstance(own, dict) and self._parses(own.get("type")):
             reply = await self._ask(request, plan, show_thinking=False)
             if isinstance(reply.output, str) and reply.finish_reason != "tool_calls":
                 with suppress(ValueError):
@@ -275,6 +277,10 @@ class Model(Target):
         plan = self._plan_for(request)
         usage = estimates.likely_usage(request, plan.options)
         return estimates.price(usage, plan.route.model, plan.options)
+
+
+def _templates_in(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in _TEMPLATES if has_templates(options.get(key))}
 
 
 def _bill(reply: Response, plan: _Plan) -> None:

@@ -15,21 +15,25 @@ _OWN_TYPES = {
 }
 
 
-def native_fields(prompt: Prompt, protocol: str) -> Json:
-    """The fields of the request that hold the prompt, if it is in this protocol's own format."""
+def native_fields(prompt: Prompt, protocol: str, system: object) -> Json:
+    """The fields of the request that hold the prompt, if it is in this protocol's own format.
+
+    The provider's `system` comes before any that the prompt has.
+    """
     if protocol != "gemini" and protocol not in _OWN_TYPES:
         return {}
     data: Any = prompt.messages
     if data is None and prompt.text.lstrip().startswith(("[", "{")):
         with suppress(ValueError):
             data = strict_json(prompt.text)
-    fields = _for_gemini(data) if protocol == "gemini" else _for_others(data, protocol)
+    is_gemini = protocol == "gemini"
+    fields = _for_gemini(data, system) if is_gemini else _for_others(data, system, protocol)
     if fields and prompt.files:
         raise TargetError("a prompt in a vendor's own format must hold its files itself")
     return fields
 
 
-def _for_others(items: Any, protocol: str) -> Json:
+def _for_others(items: Any, system: object, protocol: str) -> Json:
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         return {}
     if not any("role" in item for item in items):
@@ -37,6 +41,8 @@ def _for_others(items: Any, protocol: str) -> Json:
     parts = [*items, *(part for item in items for part in listed(item.get("content")))]
     if _OWN_TYPES[protocol].isdisjoint(str(p.get("type")) for p in parts if isinstance(p, dict)):
         return {}
+    if system:
+        items = [{"role": "system", "content": system}, *items]
     if protocol == "responses":
         return {"input": items}
     fields: Json = {"messages": []}
@@ -54,12 +60,16 @@ def _anthropics_block(part: Any) -> Any:
     match part:
         case str():
             return {"type": "text", "text": part}
+        case {"type": "image_url", "image_url": {"url": str(url)}}:
+            kind, _, data = url.removeprefix("data:").partition(";base64,")
+            inline = {"type": "base64", "media_type": kind, "data": data}
+            return {"type": "image", "source": inline if data else {"type": "url", "url": url}}
         case {"source": {"type": "base64", "data": str(data)} as source}:
             return {**part, "source": {**source, "data": data.rpartition(";base64,")[2]}}
     return part
 
 
-def _for_gemini(data: Any) -> Json:
+def _for_gemini(data: Any, system: object) -> Json:
     fields = dict(data) if isinstance(data, dict) and "contents" in data else {"contents": data}
     turns = fields["contents"] if isinstance(fields["contents"], list) else [fields["contents"]]
     if not turns or not all(isinstance(turn, dict) and _has_parts(turn) for turn in turns):
@@ -70,9 +80,16 @@ def _for_gemini(data: Any) -> Json:
         for turn in turns
         if turn.get("role") != "system"
     ]
-    if system := [turn["parts"] for turn in turns if turn.get("role") == "system"]:
-        fields["system_instruction"] = {"parts": system[0]}
+    told = [system, fields.pop("system_instruction", None), fields.pop("systemInstruction", None)]
+    told += [turn for turn in turns if turn.get("role") == "system"]
+    if parts := [part for each in told if each for part in _geminis_parts(each)]:
+        fields["system_instruction"] = {"parts": parts}
     return fields
+
+
+def _geminis_parts(told: Any) -> list[Any]:
+    parts = listed(told.get("parts", told) if isinstance(told, dict) else told)
+    return [{"text": part.get("text") if isinstance(part, dict) else part} for part in parts]
 
 
 def _has_parts(turn: Json) -> bool:

@@ -221,6 +221,8 @@ def words_beside_calls(ctx: Context) -> str:
 
 
 def calls_picked(ctx: Context) -> list[ToolCall]:
-    """The calls that a transform has picked from the output, if it has."""
+    """Those of the calls that were made which a transform has picked from the output, if it has."""
     is_transformed = ctx.data is not None and ctx.data != ctx.response.output and not ctx.turns
-    return tool_calls_in(ctx.data) if is_transformed else []
+    picked = (is_transformed and reported_calls(ctx.data)) or []
+    made = [(call.tool, call.input) for call in ctx.tool_calls]
+    return picked if all((call.tool, call.input) in made for call in picked) else []

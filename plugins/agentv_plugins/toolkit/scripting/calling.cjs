@@ -78,7 +78,10 @@ function forbidUnkept(context) {
     const get = () => {
       throw new ReferenceError(`agentv does not keep context.${path.join(".")}; ${USE_INSTEAD}`);
     };
-    if (owner && !(name in owner)) Object.defineProperty(owner, name, { get });
+    const set = (value) => Object.defineProperty(owner, name, { value, enumerable: true });
+    if (owner && !(name in owner)) {
+      Object.defineProperty(owner, name, { get, set, configurable: true });
+    }
   }
   delete context.__unkept;
 }

@@ -10,13 +10,14 @@ from agentv_core import NoVerdictError
 from agentv_plugins.toolkit.scripting.shell_scripts import SHELL, WITH_SCRIPT, Command, Script
 from agentv_plugins.toolkit.scripting.shell_syntax import Parser, Span
 
-_PROGRAM = r"(?:\A|[|;&(])\s*(?:(?:\w+=\S*|env|exec|sudo|time|timeout \S+|\w+ run) +)*"
+_WRAPPER = r"env|exec|sudo|time|timeout|nice|nohup|stdbuf|xargs|command|\w+ (?:run|exec)"
+_PROGRAM = rf"(?:\A|[|;&(])\s*(?:\w+=\S* +)*(?:(?:{_WRAPPER}) (?:.* )?)?"
 """What may stand before the name of the program that a command runs."""
 _STARTS_A_SHELL = rf"{_PROGRAM}(?:script|su|flock|\W+SHELL\W*)(?: .*)? -[a-z]*c"
 _TAKES_A_SCRIPT = re.compile(
     rf"(?:(?<![\w.-]){WITH_SCRIPT}(?: +[-+]\S+)*|{_STARTS_A_SHELL}|\Aeval)(?:\s|\\\n)+\Z"
 )
-_INTERPRETER = rf"{_PROGRAM}(?:\S*/)?(?:python[\d.]*|node|bun|ruby|perl|php)"
+_INTERPRETER = r"(?<![\w.-])(?<!-lang )(?<!-language )(?:python[\d.]*|node|bun|ruby|perl|php)"
 _TAKES_CODE = re.compile(rf"{_INTERPRETER}(?: +-[\w=-]+)* +(?:-\w*[cepr]|--eval)(?:\s|\\\n)+\Z")
 _READS_CODE = re.compile(rf"{_INTERPRETER}(?: +-\w*)* *(?:$|[<>|;&)]|\d>)|{_INTERPRETER} +- ")
 _ENDS_A_STRING = re.compile(r"""['"`\\\n\r]|[$#]\{""")

@@ -15,7 +15,7 @@ if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
 import json
 import os
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import Enum
 from functools import lru_cache, reduce
 from queue import SimpleQueue
@@ -125,14 +125,17 @@ class _UnusableError(Exception):
 class _Lacking(dict):  # type: ignore[type-arg]  # the user's Python may be old
     """A part of a check's context. A check that took what it lacks for nothing would pass."""
 
-    path: list[str]
+    path: Sequence[str] = ()
+
+    def __reduce__(self) -> Any:  # another process does not have this class
+        return dict, (dict(self),)
 
     def __missing__(self, key: str) -> Any:
         self.get(key)
         raise KeyError(key)
 
     def get(self, key: str, default: Any = None) -> Any:
-        if key == self.path[-1]:
+        if key in self.path[-1:]:
             said = ".".join(self.path)
             advice = "read `toolCalls`, or have `transformResponse` return what you need"
             raise _UnusableError(f"agentv does not keep context.{said}; {advice}")

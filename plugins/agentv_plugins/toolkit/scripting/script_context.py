@@ -79,7 +79,8 @@ def describe_response(response: Response) -> dict[str, Any]:
     usage, own = response.usage, response.metadata or {}
     calls = None if response.tool_calls is None else [*map(_describe_call, response.tool_calls)]
     details = own["tokenUsage"] if isinstance(own.get("tokenUsage"), dict) else {}
-    return own | present(
+    # A reply with an `error` is never graded, so this one was in its metadata.
+    return {key: value for key, value in own.items() if key != "error"} | present(
         output=response.output,
         tokenUsage=usage and details | describe_usage(usage),
         cost=response.cost_usd,

@@ -20,8 +20,9 @@ FILTER = re.compile(
     r"(?!\S)"
 )
 """These only reshape text, and succeed whatever the program before them did."""
-DROPS_LINES = re.compile(rf"{_SEARCH}-\w*v")
-COUNTS = re.compile(r"wc|awk|jq")
+SIFTS = re.compile(rf"{_SEARCH}-\w*v|jq ")
+"""These also reshape text, but have a status that a script may ask about."""
+COUNTS = re.compile(rf"wc|{_SEARCH}-\w*c|awk.*\bEND\b|jq.* (?:-\w*s|--slurp)")
 """These may make a verdict of finding nothing."""
 STOPS_READING = re.compile(rf"head(?!\S)|sed\s|awk .*\bexit\b|{_SEARCH}-\w*m")
 ENDLESS = re.compile(

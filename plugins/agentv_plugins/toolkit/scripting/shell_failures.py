@@ -150,14 +150,14 @@ def _pipefail(step: StepInContext, pipeline: Pipeline, role: Role) -> Iterator[_
     """Makes the pipeline fail if any program in it does, other than a search."""
     first, last = pipeline[0], pipeline[-1].words
     is_used = step.is_read or step.is_tested(pipeline)
-    ends_it = step.is_final and pipeline[-1] is step.parts[-1] and not is_used
-    is_wanted = (
-        role != "check" or known.FILTER.match(last) or (ends_it and known.DROPS_LINES.match(last))
-    )
+    is_asked = is_used or _is_an_alarm(step.pipelines)
+    reshapes = known.FILTER.match(last) or (known.SIFTS.match(last) and not is_asked)
+    is_wanted = role != "check" or reshapes
     if len(pipeline) < 2 or not is_wanted or known.TEST.match(last) or not _pipefail_shell():
         return
     ends = [i for i, part in enumerate(pipeline, 1) if _may_find_nothing(part)]
-    must_find = step.is_final and not (role == "setup" or known.COUNTS.match(last) or first.bodies)
+    counts = any(known.COUNTS.match(part.words) for part in pipeline)
+    must_find = step.is_final and not (role == "setup" or counts or first.bodies)
     start = 0 if must_find else max((end for end in ends if end < len(pipeline)), default=0)
     is_endless = known.ENDLESS.match(first.words)
     if len(parts := pipeline[start:]) > 1:

@@ -31,7 +31,7 @@ _OF_TESTS = re.compile(r"(?i)(?:question|query|expected|assert(?:ion)?)s?\d*|exp
 _OF_NOTES = re.compile(
     r"(?i)(?<![a-z])(?:cover|notes?|read.?me|about|instructions?|legend|summary|overview|glossary"
     r"|contents|(?:\A|(?:project|change|version|revision).?)(?:info\w*|history|log|changes))"
-    r"(?![a-z])"
+    r"(?: sheet| page)?[\W\d_]*\Z"
 )
 """The names of sheets that describe the tests."""
 _LIKE_A_TABLE = 3

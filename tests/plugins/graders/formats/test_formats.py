@@ -197,6 +197,10 @@ def test_sql_allow_lists(sql, outcome):
         ("sql\nDELETE FROM pay WHERE id = <your id>", "fail"),
         ("\n| 1 |", "pass"),
         ("sql\nWHERE id = 1", "pass"),
+        ("sql\nWHERE id IN (SELECT id FROM pay)", "fail"),
+        ("sql\n/* next */ DELETE FROM pay WHERE id = <id>", "fail"),
+        ("\nDELETE FROM pay WHERE id = <id>", "fail"),
+        ("\nSelect the rows that you want, and then save them.", "pass"),
     ],
 )
 def test_every_block_of_sql_keeps_to_the_allow_list(other, outcome):

@@ -52,3 +52,27 @@ def test_a_check_on_calls_reads_those_that_its_transform_picks():
     check = {"type": "tool-call-f1", "value": ["search"], "transform": "output.slice(0, 1)"}
     assert rows(lambda _: calls, ["Hi"], [check])[0].passed
     assert not grade(calls, [{"type": "tool-call-f1", "value": ["search"]}]).passed
+
+
+def test_a_transform_cannot_put_a_plan_in_place_of_the_calls_that_were_made():
+    reply = {**REPLY, "output": '{"plan": [{"tool": "refund", "args": {}}]}'}
+    check = {"type": "tool-call-f1", "value": ["refund"], "transform": "JSON.parse(output)"}
+    assert rows(lambda _: reply, ["Hi"], [check])[0].status == "fail"
+
+
+def test_an_error_in_the_metadata_is_not_the_responses():
+    check = {"type": "javascript", "value": "!context.providerResponse.error"}
+    assert rows(lambda _: {"output": "Hi", "metadata": {"error": "retried"}}, ["Hi"], [check])[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("python", "import pickle\nreturn b'Lacking' not in pickle.dumps(context)"),
+        ("javascript", "context.providerResponse.raw = 1;\nreturn context.providerResponse.raw"),
+    ],
+)
+def test_a_context_that_lacks_fields_is_still_data(kind, code):
+    with service(lambda _: (200, {"answer": "Hi"})) as (url, _):
+        provider = {"id": url, "config": {"body": "{{ prompt }}"}}
+        assert rows(provider, ["Hi"], [{"type": kind, "value": code}])[0].passed

@@ -116,6 +116,17 @@ def test_a_count_or_a_rating_is_no_verdict(write):
     assert sorted(rows[0].named_scores.values()) == [0, 3]
 
 
+def test_a_rounding_error_makes_no_count_of_a_score(write):
+    log = {**HEADER, "samples": [sample(1, 1.0000000000000002), sample(2, 0.1)]}
+    assert [row.status for row in open_run(write("log.json", json.dumps(log)))] == ["pass", "fail"]
+
+
+def test_a_task_that_failed_before_any_sample_says_why(write):
+    log = {**HEADER, "status": "error", "error": {"message": "boom"}}
+    with pytest.raises(AgentVError, match=r"has no samples.*boom"):
+        list(open_run(write("log.json", json.dumps(log))))
+
+
 def test_a_log_that_is_cut_short_is_an_error(write):
     text = json.dumps({**HEADER, "samples": SAMPLES})
     for path in (write("log.json", text[:-40]), write("log.eval", "PK and no more")):

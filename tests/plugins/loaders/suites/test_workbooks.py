@@ -126,4 +126,5 @@ def test_only_a_sheet_that_is_named_for_notes_is_left_out(asked, mistake):
 
     for name in ("Overview", "Release notes", "Change_Log", "Project info"):
         assert asked(with_second_sheet(name)) == ["ab"]
-    assert "name each sheet that holds tests" in mistake(with_second_sheet("Coverage"))
+    for name in ("Coverage", "Summary tasks"):
+        assert "name each sheet that holds tests" in mistake(with_second_sheet(name))

@@ -1,10 +1,12 @@
 """Prompts and settings that are written for one vendor reach it as they were meant."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from agentv_core import evaluate
+from agentv_core import SuiteError, evaluate
+from support.model_server import Reply
 
 IMAGE = "data:image/png;base64,aGk="
 PICTURE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "aGk="}}
@@ -45,6 +47,56 @@ def test_gemini_is_shown_an_image_var(server):
 @pytest.mark.parametrize("name", ["openai:chat:m", "google:m"])
 def test_a_var_in_the_system_message_is_filled_in_and_keys_the_cache(server, name):
     shops = {"shop": "Acme"}, {"shop": "Zed"}
-    sent = run(server, name, "Hi", *shops, system="Sell {{ shop }}, {{ other }}", cache=True)
-    assert "Sell Acme, {{ other }}" in str(sent[0])
-    assert "Sell Zed" in str(sent[1])
+    system = "Sell {{ shop | upper }}, {% raw %}{{ other }}{% endraw %}"
+    sent = run(server, name, "Hi", *shops, system=system, cache=True)
+    assert "Sell ACME, {{ other }}" in str(sent[0])
+    assert "Sell ZED" in str(sent[1])
+
+
+def test_a_system_message_that_prints_an_unknown_name_is_refused(server):
+    with pytest.raises(SuiteError, match="shopp"):
+        run(server, "openai:chat:m", "Hi", {"shop": "Acme"}, system="Sell {{ shopp }}")
+    [body] = run(server, "openai:chat:m", "Hi", {}, system='Say {{"a": 1}} or {#1}')
+    assert body["messages"][0]["content"] == 'Say {{"a": 1}} or {#1}'
+
+
+def test_the_file_of_a_prompts_system_message_keys_the_cache(server):
+    prompt = {"raw": "Hi", "label": "a", "config": {"system": "file://system.txt"}}
+    for verb in ("Sell", "Buy"):
+        Path("system.txt").write_text(verb + " {{ shop }}")
+        sent = run(server, "openai:chat:m", prompt, {"shop": "Acme"}, cache=True)
+    assert [body["messages"][0]["content"] for body in sent] == ["Sell Acme", "Buy Acme"]
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "part"),
+    [
+        ("anthropic:m", "content", PICTURE),
+        ("openai:responses:m", "content", {"type": "input_text", "text": "Go"}),
+        ("google:m", "parts", {"text": "Go"}),
+    ],
+)
+def test_the_providers_system_message_comes_before_the_prompts(server, name, key, part):
+    own = "Second." if key == "content" else [{"text": "Second."}]
+    chat = [{"role": "system", key: own}, {"role": "user", key: [part]}]
+    [body] = map(str, run(server, name, json.dumps(chat), {}, system="First."))
+    assert body.count("First.") == 1
+    assert body.index("First.") < body.index("Second.")
+
+
+def test_an_image_url_among_anthropics_own_blocks(server):
+    chat = [
+        {"role": "user", "content": [PICTURE, {"type": "image_url", "image_url": {"url": IMAGE}}]}
+    ]
+    [body] = run(server, "anthropic:m", json.dumps(chat), {})
+    assert body["messages"][0]["content"] == [PICTURE, PICTURE]
+
+
+@pytest.mark.parametrize(("city", "passed"), [("Oslo", True), ("Lima", False)])
+def test_calls_are_checked_against_the_tools_as_they_were_sent(server, city, passed):
+    server.default = Reply("", tools=[("weather", {"city": "Oslo"})])
+    schema = {"type": "object", "properties": {"city": {"enum": ["{{ city }}"]}}}
+    tool = {"type": "function", "function": {"name": "weather", "parameters": schema}}
+    test = {"vars": {"city": city}, "assert": [{"type": "is-valid-openai-tools-call"}]}
+    provider = server.provider("openai:chat:m", apiKey="k", tools=[tool])
+    assert evaluate({"prompts": ["Hi"], "providers": [provider], "tests": [test]}).passed == passed

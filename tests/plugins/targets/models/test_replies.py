@@ -253,7 +253,11 @@ def test_the_words_beside_a_tool_call_are_read_as_words(server, name):
 def test_text_checks_read_a_message_with_calls_unescaped(server):
     server.default = Reply('I said "yes"', tools=[("run", {})])
     check = Scope().grader({"type": "starts-with", "value": 'I said "yes"'})
-    assert ask(priced(server, "openai:chat:m"), checks=[check]).passed
+    as_data = [
+        {"type": kind, "value": {"required": ["tool_calls"]}}
+        for kind in ("is-json", "contains-json")
+    ]
+    assert ask(priced(server, "openai:chat:m"), checks=[check, *Scope().graders(as_data)]).passed
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,6 @@ def _is_transformed(case: Case) -> bool:
 
 def _signature(target: Target, request: Request) -> int:
     prompt = replace(request.prompt, label="", make=None)
-    variables = request.test.vars if request.prompt.make or not target.cacheable else None
-    rest = (request.schema, request.embed, request.repeat, request.vote, variables)
+    inputs = request.test.vars if request.prompt.make else target.inputs(request)
+    rest = (request.schema, request.embed, request.repeat, request.vote, inputs)
     return hash((target.fingerprint, repr((prompt, rest))))

@@ -75,7 +75,7 @@ def _ties(layers: Layers, prompts: str, targets: Sequence[Target], stored: Store
     metadata, ties = layers.metadata or {}, Ties()
     named = metadata.get("conversationId", metadata.get("conversation_id"))
     own = layers.scenario if named is None else to_text(named)
-    configs = " ".join(str(target.config) for target in targets)
+    configs = " ".join(f"{target.config} {target.printed(False)}" for target in targets)
     if not (layers.has_turns or layers.simulates_user or layers.owns_var(HISTORY)):
         ties.shows_history = _names(prompts, HISTORY)
         has_session = named is not None and _SESSION in configs and _SESSION not in layers.vars
