@@ -7,7 +7,7 @@ import atexit
 import os
 import threading
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
@@ -105,6 +105,8 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
 
     future = asyncio.run_coroutine_threadsafe(tracked(), loop)
     try:
+        while not wait([future], 0.2).done:  # a signal that another thread takes wakes nobody
+            pass
         return future.result()
     except KeyboardInterrupt:
         future.cancel()
