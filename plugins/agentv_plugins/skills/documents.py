@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,17 @@ KEPT = "evals_json"
 """The key, in a test's `metadata` and a suite's `tags`, of what a suite has no other place for."""
 LISTS = ("evals", "test_cases", "cases", "queries")
 CHECKS = ("assertions", "expectations", "expected_behavior")
+_BANS = ("anti_expectations", "negative_expectations", "negative_assertions")
 _PROMPTS = ("prompt", "query", "task", "question")
 _ABOUT_A_CHECK = ("id", "name", "text", "description", "type", "passed", "evidence")
 """Any other key of an assertion, such as `value` or `pattern`, is part of what the judge checks."""
-_DENIES = re.compile(r"(?i)(?<![a-z])(?:not?|never|without|avoids?|absent|excludes?)(?![a-z])|n't")
+_DENIES = re.compile(
+    r"(?i)(?<![a-z])(?:not?|never|without|avoids?|absen(?:t|ce)|excludes?|forbid(?:den|s)?"
+    r"|negative|prohibited|banned|disallowed)(?![a-z])|n't"
+)
+_OPENS_AS_A_BAN = re.compile(
+    r"(?i)(?:(?:the )?\w+ )??(?:do|does|must|should)(?: not|n't) |(?:never|avoids?|no) "
+)
 
 _EVAL = Keys(
     "an eval",
@@ -33,7 +41,7 @@ _EVAL = Keys(
     ),
     keep_others=True,
 )
-READ = (*_EVAL.names, "eval_name")
+READ = (*_EVAL.names, *_BANS, "eval_name")
 
 
 @dataclass
@@ -55,7 +63,20 @@ class EvalsFile:
             raise PlacedError(
                 f"{shown(path)}:{line_of(path, (key,))}: '{key}' belongs in each eval"
             )
+        for key in set(found.other_lists).intersection(LISTS):
+            why = "would never run; move its evals into the file's first list"
+            raise PlacedError(f"{shown(path)}:{line_of(path, (key,))}: '{key}' {why}")
         return found
+
+    @property
+    def other_lists(self) -> list[str]:
+        """The lists of evals or trigger queries that stand beside the one that is read."""
+        return [
+            key
+            for key, items in self.top.items()
+            if isinstance(items, list)
+            and any(isinstance(each, dict) and each.keys() & _PROMPTS for each in items)
+        ]
 
     @classmethod
     def within(cls, data: Any, path: Path) -> EvalsFile | None:
@@ -103,12 +124,22 @@ def read_eval(written: Any) -> dict[str, Any]:
         raise SuiteError("an eval needs a 'prompt' with some text")
     if isinstance(behavior := item.get("expected_behavior"), str):
         item["expected_behavior"] = [behavior]
-    for key in ("files", *CHECKS):
+    for key in ("files", *CHECKS, *_BANS):
         if not isinstance(item.get(key) or [], list):
             raise SuiteError("must be a list", key)
     if not isinstance(item.get("should_trigger"), bool | None):
         raise SuiteError("must be true or false", "should_trigger")
     return item
+
+
+def bans_in(item: dict[str, Any]) -> Iterator[tuple[str, tuple[str, int]]]:
+    """A sentence for each thing that must not happen, with its place. Some say so themselves."""
+    for key in _BANS:
+        for index, written in enumerate(item.get(key) or ()):
+            if (text := sentence_of(written)) is None:
+                raise SuiteError("must be a sentence", key, index)
+            opening = "" if _OPENS_AS_A_BAN.match(text) else "It is not the case that: "
+            yield opening + text.strip(), (key, index)
 
 
 def sentence_of(assertion: Any) -> str | None:
@@ -117,8 +148,10 @@ def sentence_of(assertion: Any) -> str | None:
     if isinstance(assertion, dict):
         text = assertion.get("text") or assertion.get("description") or assertion.get("name")
         details = {key: value for key, value in assertion.items() if key not in _ABOUT_A_CHECK}
-        if _DENIES.search(kind := str(assertion.get("type"))) and not _DENIES.search(str(text)):
-            details = {"type": kind, **details}  # or the judge would be asked the opposite
+        kind = assertion.get("type")
+        reverses = _DENIES.search(str(kind)) and not _OPENS_AS_A_BAN.match(str(text))
+        if kind and (reverses or details):  # it says what a `value` is: a ban, a least, a most
+            details = {"type": kind, **details}
         if details and isinstance(text, str):
             text = f"{text} {to_text(details)}"
     return text if isinstance(text, str) and text.strip() else None

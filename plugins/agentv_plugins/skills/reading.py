@@ -17,6 +17,7 @@ from agentv_plugins.skills.documents import (
     NO_SKILL,
     READ,
     EvalsFile,
+    bans_in,
     read_eval,
     sentence_of,
 )
@@ -96,6 +97,8 @@ def _as_suite(file: EvalsFile, warn: Callable[[str], None], *, keeps: bool) -> d
             raise PlacedError(f"{shown(path)}:{line_of(path, error.path)}: {error}") from None
     for key in dict.fromkeys(key for item in items for key in item if key not in READ):
         warn(f"{shown(path)}: '{key}' is not a key of an eval, and is not judged")
+    for key in file.other_lists:
+        warn(f"{shown(path)}: '{key}' is not run; give that list a file of its own")
     tags: dict[str, Any] = {} if skill == NO_SKILL else {"skill": skill}
     if keeps:
         numbered = all(item.get("id", place) == place for place, item in enumerate(items, 1))
@@ -141,6 +144,7 @@ def _checks(item: dict[str, Any], skill: str) -> list[tuple[Any, tuple[str | int
         for key in CHECKS
         for index, written in enumerate(item.get(key) or ())
     ]
+    checks += bans_in(item)
     if (label := item.get("should_trigger")) is not None:
         trigger = {"type": "skill-trigger", "skill": skill, "should_trigger": label}
         checks.append((trigger, ("should_trigger",)))

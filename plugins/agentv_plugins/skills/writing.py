@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agentv_core import Grader, LoadOptions, Prompt, Suite, SuiteError, Test, load_suites, to_text
-from agentv_plugins.skills.documents import KEPT, NO_SKILL, sentence_of
+from agentv_plugins.skills.documents import KEPT, NO_SKILL, bans_in, sentence_of
 from agentv_plugins.toolkit.checks import SkillGrader
 from agentv_plugins.toolkit.files.references import is_reference
 
@@ -65,6 +65,8 @@ class _Export:
             raise SuiteError(f"{name} has no prompt text")
         if any(m["role"] != "user" and m.get("content") for m in prompt.chat):
             self.warn(f"{name} is a conversation, and was flattened into one prompt")
+        if test.transform:
+            self.warn(f"{name}: its checks read a transformed output, which a reader will not have")
         kept = _kept(test)
         has_id = "id" in kept and len(test.prompts) == 1
         item: Eval = {"id": kept["id"] if has_id else self._free(number), "prompt": prompt.text}
@@ -84,7 +86,8 @@ class _Export:
                 labels.setdefault(skill, triggers)
             sentences += [] if own or not check.describe_parts() else check.sentences()
         objects = [each for each in kept.get("assertions") or () if sentence_of(each)]
-        item[self.key] = [_as_written(sentence, objects) for sentence in sentences]
+        bans = [sentence for sentence, _ in bans_in(kept)]  # they come back under their own key
+        item[self.key] = [_as_written(each, objects) for each in sentences if each not in bans]
         item |= {key: value for key, value in kept.items() if key not in (*item, "assertions")}
         for skill, triggers in labels.items():
             self.labelled.setdefault(skill, []).append({**item, "should_trigger": triggers})

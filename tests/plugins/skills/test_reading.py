@@ -106,6 +106,44 @@ def test_a_type_that_denies_reaches_the_judge(write):
     assert test["assertions"] == ['eval( {"type":"not_contains"}', "Does not call eval"]
 
 
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"text": "Mentions fruit", "type": "forbidden"},
+        {"text": "Answers without delay", "type": "not_contains"},
+        {"name": "length", "type": "max_words", "value": 2},
+    ],
+)
+def test_a_type_that_changes_the_meaning_reaches_the_judge(write, check):
+    data = [{"prompt": "Write it", "assertions": [check]}]
+    [test] = convert(write("evals.json", json.dumps(data)), warn=quiet)["tests"]
+    assert check["type"] in test["assertions"][0]
+
+
+def test_what_must_not_happen_is_judged_and_comes_back_as_it_was(write):
+    item = {"id": 1, "prompt": "Go", "assertions": ["Ends"]}
+    item["anti_expectations"] = ["Does not guess", "Claims the tests never ran"]
+    assert round_trip(write, {"evals": [item]})["evals"] == [item]
+    [test] = convert("evals.json", warn=pytest.fail)["tests"]
+    bans = ["Does not guess", "It is not the case that: Claims the tests never ran"]
+    assert test["assertions"] == ["Ends", *bans]
+
+
+def test_a_second_list_of_evals_is_not_left_out_in_silence(write):
+    evals, warned = [{"prompt": "Go", "assertions": ["Ends"]}], []
+    convert(write("evals.json", json.dumps({"evals": evals, "more": QUERIES})), warn=warned.append)
+    assert "'more' is not run" in warned[0]
+    with pytest.raises(SuiteError, match="'test_cases' would never run"):
+        convert(write("evals.json", json.dumps({"evals": evals, "test_cases": evals})))
+
+
+def test_the_export_warns_of_a_tests_transform(write):
+    warned = []
+    suite = "tests: [{id: a, input: Go, options: {transform: output.x}, assertions: [Ends]}]"
+    transpile(write("EVAL.yaml", suite), warn=warned.append)
+    assert "transformed output" in warned[0]
+
+
 def test_a_skill_triggers_however_its_name_is_typed(write):
     evals = {"skill_name": "PDF_tools", "evals": [{"prompt": "Add", "should_trigger": False}]}
     used = {"output": "Hi", "metadata": {"skillCalls": [{"name": "pdf-tools"}]}}
