@@ -214,7 +214,7 @@ class SubScore(Record):
     @staticmethod
     def by_metric(nodes: Sequence["SubScore"]) -> dict[str, float]:
         """The weighted mean of everything that was reported under each metric name."""
-        return {name: total / weight for name, (total, weight) in _named_totals(nodes).items()}
+        return {name: total / weight for name, (total, weight) in named_totals(nodes).items()}
 
     @property
     def satisfied(self) -> bool:
@@ -252,13 +252,14 @@ class SubScore(Record):
             pending.extend(reversed(node.children or ()))
 
 
-def _named_totals(nodes: Sequence[SubScore]) -> dict[str, tuple[float, float]]:
+def named_totals(nodes: Sequence[SubScore]) -> dict[str, tuple[float, float]]:
+    """For each metric, the weighted sum of its scores and the sum of their weights."""
     totals: dict[str, tuple[float, float]] = {}
     for node in nodes:
         fields = node.__dict__
         if not (fields["metric"] or fields["children"] or fields["named_scores"]):
             continue
-        own = _named_totals(children) if (children := fields["children"]) else {}
+        own = named_totals(children) if (children := fields["children"]) else {}
         if fields["error"] is None and not fields["skipped"]:
             if fields["named_scores"]:
                 own |= {name: (score, 1) for name, score in fields["named_scores"].items()}

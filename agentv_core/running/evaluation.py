@@ -206,7 +206,7 @@ class Evaluation:
         self, folder: RunFolder, summary: Summary, executor: Executor, set_up: AsyncExitStack
     ) -> Summary:
         began, options = monotonic(), self.options
-        tally = Tally(self.plan.columns)
+        tally = Tally(self.plan.columns, self.suites)
         # Setting up may have changed the suites.
         summary.suites, summary.planned = [*map(_describe, self.suites)], self.plan.total
         folder.write_summary(summary)
@@ -252,7 +252,7 @@ class Evaluation:
             work.stop_reason = work.stop_reason or self.unfinished
             summary.state = "stopped" if work.stop_reason else "complete"
         finally:
-            tally.fill(summary, self.suites)
+            tally.fill(summary)
             summary.duration_s = round(monotonic() - began, 3)
             summary.stop_reason = work.stop_reason
             if summary.state == "complete" and summary.totals.cases < total + kept:

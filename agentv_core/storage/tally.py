@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from agentv_core.model.endings import CUT_OFF
 from agentv_core.model.results import EvaluationResult
-from agentv_core.model.scores import reaches
+from agentv_core.model.scores import named_totals, reaches
 from agentv_core.model.summary import Mean, Outcome, Spend, Summary, Totals, mean_of
 from agentv_core.storage import stats
 from agentv_core.suites.suite import Suite
@@ -21,6 +21,8 @@ class _Part:
     sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     named: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     named_counts: Counter[str] = field(default_factory=Counter)
+    weighted: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    """For derived metrics: the sums in which each check counts, and not each case."""
     meters: defaultdict[str, Spend.Meter] = field(default_factory=lambda: defaultdict(Spend.Meter))
     clusters: Counter[tuple[int, int]] = field(default_factory=Counter)
     unfinished: dict[str, tuple[int, int, int, float | None]] = field(default_factory=dict)
@@ -52,6 +54,11 @@ class _Part:
         else:
             self.unfinished[test] = state
 
+    def add_weighted(self, row: EvaluationResult) -> None:
+        totals = named_totals(row.subscores)
+        for name, mean in row.named_scores.items():
+            self.weighted[name] += mean * (totals[name][1] if name in totals else 1)
+
     def _close(self, passes: int, verdicts: int, _rows: int, gate: float | None) -> None:
         self.sums["tests"] += 1
         if verdicts:
@@ -66,16 +73,21 @@ class _Part:
 
 
 class Tally:
-    def __init__(self, columns: Iterable[tuple[str, str, str]] = ()) -> None:
+    def __init__(
+        self, columns: Iterable[tuple[str, str, str]] = (), suites: Sequence[Suite] = ()
+    ) -> None:
         """`columns` fixes the order: the suite, target and prompt label of each."""
         self._parts = defaultdict(_Part, {column: _Part() for column in columns})
+        self._suites = suites
+        self._derivers = {suite.name: suite.derive for suite in suites if suite.derive}
 
     def add(self, row: EvaluationResult) -> None:
-        self._parts[row.suite, row.target, row.prompt_label].add(row)
+        (part := self._parts[row.suite, row.target, row.prompt_label]).add(row)
+        if row.suite in self._derivers and row.score is not None:
+            part.add_weighted(row)
 
-    def fill(self, summary: Summary, suites: Sequence[Suite] = ()) -> None:
+    def fill(self, summary: Summary) -> None:
         """Give the summary the whole run's figures, and each column's."""
-        derivers = {suite.name: suite.derive for suite in suites}
         grouped: dict[tuple[str, str], list[_Part]] = defaultdict(list)
         derived: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
         outcomes = []
@@ -83,8 +95,8 @@ class Tally:
             part.finish()
             grouped[target, prompt].append(part)
             outcomes.append(_outcome(suite, target, prompt, part.sums))
-            if (derive := derivers.get(suite)) and (count := _cases(part.sums)):
-                derived[target, prompt].update(derive({**part.named, "__count": count}))
+            if (derive := self._derivers.get(suite)) and (count := _cases(part.sums)):
+                derived[target, prompt].update(derive({**part.weighted, "__count": count}))
         columns = []
         for key, parts in grouped.items():
             columns.append(column := _totals(parts, independent=True))
@@ -92,8 +104,8 @@ class Tally:
         # One test on two targets is not two independent tests, so only a column has an interval.
         summary.totals = _totals(list(self._parts.values()), independent=len(columns) == 1)
         summary.columns, summary.outcomes = columns, outcomes
-        if suites:
-            targets = (target for suite in suites for target in suite.targets)
+        if self._suites:
+            targets = (target for suite in self._suites for target in suite.targets)
             summary.transformed_targets = sorted({t.label for t in targets if t.transform})
 
 

@@ -70,6 +70,9 @@ class Expected(Options):
 
 
 def _expected(value: object) -> object:
+    """A call may be only its name, or be written as a transcript has it."""
+    if isinstance(value, dict) and "args" not in value:
+        return {"args" if key in ("input", "arguments") else key: v for key, v in value.items()}
     return {"tool": value} if isinstance(value, str) else value
 
 

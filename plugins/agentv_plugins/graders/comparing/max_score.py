@@ -84,7 +84,9 @@ class MaxScore(Contest):
                         f"the outputs cannot be compared, since '{node.name}' "
                         f"reached no verdict on {name_of(ctx)}"
                     )
-                earned, possible = earned + weight * node.value, possible + max(weight, 0)
+                # Scores above 1, such as lengths, would all tie once they were clamped.
+                score = node.value if node.raw_value is None else node.raw_value
+                earned, possible = earned + weight * score, possible + max(weight, 0)
         if not possible:
             raise NoVerdictError(f"'{self.kind}' {_NOTHING}")
         return earned if self.value.method == "sum" else earned / possible

@@ -183,12 +183,14 @@ class Rubric(Judged):
     ) -> Verdict:
         # With no rubric of its own, the prompt is complete as it is written.
         is_given = self._items or self._text or self.prompt
-        about = {"rubric": rubric}
+        listed = {"rubrics": rubric, "rubrics_json": to_json([rubric])}
+        names = {name: text for name, text in listed.items() if name not in asker.ctx.vars}
+        names["rubric"] = rubric
         if is_given:
-            question = asker.custom(self.rubric_prompt, about)
+            question = asker.custom(self.rubric_prompt, names)
         else:
-            question = asker.rendered(self.rubric_prompt, **about)
-        return await asker.ask(question, SINGLE, read, about, custom=True)
+            question = asker.rendered(self.rubric_prompt, **names)
+        return await asker.ask(question, SINGLE, read, {"rubric": rubric}, custom=True)
 
     def describe(self) -> str:
         return "; ".join(self.describe_parts()) or "Output meets the test's criteria"

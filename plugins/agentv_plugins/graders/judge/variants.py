@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
@@ -34,6 +35,8 @@ _FACTS = Form(
     record(reason="string", category={"type": "string", "enum": list(_CATEGORIES)}),
     {"category", *VERDICT_KEYS},
 )
+_ANSWER_KEYS = ("answer", "choice")
+"""Where a judge with a prompt of the suite's own may put its letter, or its yes or no."""
 _LETTER = re.compile(r"\(?([A-E])(?:\)|[.:]?\s*\Z)")
 
 
@@ -69,12 +72,14 @@ class Factuality(Judged):
         return self.single(self.describe(), found)
 
     def _read(self, found: dict[str, Any]) -> Verdict:
-        if "category" not in found:
+        if not (given := [found[key] for key in ("category", *_ANSWER_KEYS) if key in found]):
             if self.factuality:
                 raise ValueError("it gives no 'category', by which this check's scores go")
             return self.read(found)
-        if not (letter := _category(to_text(found["category"]).strip().upper())):
-            raise ValueError(f"'category' must be A, B, C, D or E, not {quoted(found['category'])}")
+        if not (letter := _category(to_text(given[0]).strip().upper())):
+            if "category" not in found and not self.factuality and stated(found) is not None:
+                return self.read(found)
+            raise ValueError(f"'category' must be A, B, C, D or E, not {quoted(given[0])}")
         name, meaning = _CATEGORIES[letter[1]]
         score = self.factuality.get(name, float(name != "disagree"))
         if score > 0 and stated(found) is False:
@@ -128,6 +133,11 @@ class ClosedQa(Judged):
         else:
             found = await self.answer(Question(asker, self.describe(), self.read, about=about))
         return self.single(self.describe(), found)
+
+    def read(self, found: Mapping[str, Any]) -> Verdict:
+        answers = {to_text(found[key]).strip().lower() for key in _ANSWER_KEYS if key in found}
+        is_no = answers & {"n", "no", "false"} and stated(found) is None
+        return super().read({**found, "pass": False} if is_no else found)
 
     def describe(self) -> str:
         return self.value

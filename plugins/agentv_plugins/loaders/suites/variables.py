@@ -11,11 +11,12 @@ from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid4, uuid5
 
 from agentv_core import NoVerdictError, SuiteError, run_sync, to_json, track_file
 from agentv_plugins.loaders.suites.dialects.layers import Layers, Recorded
 from agentv_plugins.loaders.suites.reading.origin import Origin, is_yaml
-from agentv_plugins.toolkit.data.filling import fill_each_other, fill_text
+from agentv_plugins.toolkit.data.filling import fill, fill_each_other, fill_text
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
     DOCUMENTS,
@@ -31,12 +32,15 @@ from agentv_plugins.toolkit.files.references import (
 )
 from agentv_plugins.toolkit.scripting.at_load import call_at_load
 
+Choices = dict[str, list[Any]]
+"""For each var that multiplies a test, its values."""
+
 MAX_COMBINATIONS = 100_000
 
 _MOST_KEPT = 10_000
 _OPENING_TAG = re.compile(r"\{\{")
 """It searches a long text three times quicker than `in` does."""
-_TEMPLATE = re.compile(r"\{(?:%-?\s*(?:if(?: not)?|for \w+ in) |\{\s*(?=\w+\s*\|))(\w+)")
+_TEMPLATE = re.compile(r"\{(?:%-?\s*(?:if(?: not)?|for \w+ in) |\{\s*(?=\w+\s*[|[]))(\w+)")
 
 _IMAGES = {
     **{f".{name}": name for name in ("png", "jpeg", "gif", "webp", "bmp", "tiff", "avif", "heic")},
@@ -72,6 +76,22 @@ def _content(path: Path, _version: object) -> str:
     return to_json(read_document(path)) if suffix in (".yaml", ".yml") else read_text(path).strip()
 
 
+def _may_multiply(value: Any, layers: Layers) -> bool:
+    is_texts = isinstance(value, list) and value and isinstance(value[0], str)
+    return bool(is_texts and not layers.options.get("disable_var_expansion"))
+
+
+def _picks(choices: Choices) -> Iterator[dict[str, Any]]:
+    """Each way to take one item for each name."""
+    if prod(map(len, choices.values())) > MAX_COMBINATIONS:
+        raise SuiteError(
+            f"these lists make more than the limit of {MAX_COMBINATIONS:,} tests, as each item of "
+            "a list var makes a test; to pass a list whole, set `options.disableVarExpansion`",
+            "vars",
+        )
+    return (dict(zip(choices, chosen, strict=True)) for chosen in product(*choices.values()))
+
+
 @dataclass(eq=False, repr=False)
 class Variables:
     base_dir: Path
@@ -81,6 +101,8 @@ class Variables:
     """The first prompt as written, which var functions are given."""
     warn: Callable[[str], None]
     _computed: dict[str, Any] = field(default_factory=dict)
+    _uuids: UUID = field(default_factory=uuid4)
+    """Each test's `uuid` comes from this, and so is the same whenever the tests are walked."""
     _read: Callable[[Path, object], str] = field(default_factory=lambda: lru_cache(64)(_content))
     """Remembers files for this suite alone, so that each load reads them anew."""
 
@@ -135,7 +157,7 @@ class Variables:
     def combinations(self, layers: Layers) -> Iterable[dict[str, Any]]:
         """The finished vars of each test that one written test stands for."""
         written, recorded = layers.vars, layers.recorded
-        choices: dict[str, list[Any]] = {}
+        choices: Choices = {}
         plain = "transform_vars" not in layers.options
         for name, value in written.items():
             if name in recorded:
@@ -148,21 +170,12 @@ class Variables:
                 choices[name] = [one for item in value for one in self._sources(name, item, layers)]
         if plain and not choices:
             return (written,)
-        if prod(map(len, choices.values())) > MAX_COMBINATIONS:
-            limit = f"{MAX_COMBINATIONS:,} tests"
-            raise SuiteError(
-                f"these lists make more than the limit of {limit}, as each item of a list var "
-                "makes a test; to pass a list whole, set `options.disableVarExpansion`",
-                "vars",
-            )
-        return self._each(layers, choices)
+        if layers.options.get("transform_vars"):
+            return self._each_transformed(layers, choices)
+        return self._each(layers.vars, choices, layers.recorded)
 
     def _multiplies(self, name: str, items: list[Any], layers: Layers) -> bool:
-        if (
-            not items
-            or not isinstance(items[0], str)
-            or layers.options.get("disable_var_expansion")
-        ):
+        if not _may_multiply(items, layers):
             return False
         if not layers.dialect.is_certain:
             with layers.holder("vars", name).origin.blamed("vars", name):
@@ -171,17 +184,33 @@ class Variables:
                 )
         return not layers.dialect.is_agentv
 
-    def _each(self, layers: Layers, choices: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
-        for chosen in product(*choices.values()):
+    def _each(
+        self, written: Mapping[str, Any], choices: Choices, recorded: Collection[str]
+    ) -> Iterator[dict[str, Any]]:
+        for picked in _picks(choices):
             try:
-                picked = dict(zip(choices, chosen, strict=True))
-                variables = self._finish({**layers.vars, **picked}, layers.recorded)
+                variables = self._finish({**written, **picked}, recorded)
             except SuiteError as error:
                 raise error.under("vars") from None
-            if source := layers.options.get("transform_vars"):
-                with layers.holder("options", "transform_vars").origin.blamed():
-                    variables |= self._named(self._transformed(str(source), variables), layers)
             yield variables
+
+    def _each_transformed(self, layers: Layers, choices: Choices) -> Iterator[dict[str, Any]]:
+        """`transformVars` sees each list whole. Those that it leaves or makes then multiply."""
+        lists = {name: layers.vars[name] for name in choices if isinstance(layers.vars[name], list)}
+        unfilled = {name: f"{{{{ {name} }}}}" for name in lists}
+        blamed = layers.holder("options", "transform_vars").origin.blamed
+        for files in _picks({name: choices[name] for name in choices if name not in lists}):
+            written = {**layers.vars, **files}
+            [given] = self._each(written | unfilled, {}, layers.recorded)
+            with blamed():
+                changed = self._transformed(given | lists, layers)
+                made = {name: new for name, new in changed.items() if _may_multiply(new, layers)}
+                picks = _picks({} if layers.dialect.is_agentv else made)
+                variants = [self._named(changed | picked, layers) for picked in picks]
+            kept = {name: choices[name] for name in lists if name not in changed}
+            for variables in self._each(written, kept, layers.recorded) if lists else [given]:
+                items = {name: variables[name] for name in kept}
+                yield from (variables | fill(variant, items) for variant in variants)
 
     def _sources(self, name: str, value: Any, layers: Layers) -> list[Any]:
         if not is_reference(value):
@@ -243,13 +272,15 @@ class Variables:
         with reading(path):
             return self._read(path, version(path))
 
-    def _transformed(self, source: str, variables: dict[str, Any]) -> dict[str, Any]:
-        """What `transformVars` adds: an expression over `vars`, or a file's function."""
+    def _transformed(self, variables: dict[str, Any], layers: Layers) -> dict[str, Any]:
+        """What `transformVars` adds or changes: an expression over `vars`, or a file's function."""
         from agentv_plugins.toolkit.scripting.javascript import snippet
 
-        if (kept := self._computed.get(key := f"{source} {variables}")) is not None:
+        source = str(layers.options["transform_vars"])
+        key = f"{source} {layers.origin!r} {variables}"
+        if (kept := self._computed.get(key)) is not None:
             return dict(kept)
-        args = [variables, {"prompt": {"raw": self.prompt}}]
+        args = [variables, {"prompt": {"raw": self.prompt}, "uuid": str(uuid5(self._uuids, key))}]
         try:
             if is_reference(source):
                 track_file((file := Reference.parse(source, self.base_dir)).path)
@@ -262,8 +293,9 @@ class Variables:
                 raise SuiteError("must return an object that holds the vars")
         except (SuiteError, NoVerdictError) as error:
             raise SuiteError(str(error), "options", "transform_vars") from None
-        self._keep(key, made)
-        return made
+        changed = {name: new for name, new in made.items() if (name, new) not in variables.items()}
+        self._keep(key, changed)
+        return changed
 
     def _keep(self, key: str, value: Any) -> None:
         """Spares the user's function a second call, when the tests are walked again."""

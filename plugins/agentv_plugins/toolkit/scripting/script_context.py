@@ -57,13 +57,16 @@ def describe_usage(usage: Usage) -> dict[str, int]:
 
 
 def describe_verdict(node: SubScore) -> dict[str, Any]:
-    """One of Promptfoo's `componentResults`."""
+    """One of Promptfoo's `componentResults`, with any other key that a script returned."""
     kind = f"not-{node.type}" if node.negated else node.type
+    parts = [describe_verdict(child) for child in node.graded_children]
     return {
+        **node.metadata,
+        **present(componentResults=parts or None),
         "pass": node.passed,
         "score": node.value if node.raw_value is None else node.raw_value,
         "reason": node.error or node.reason or node.description or "",
-        "namedScores": node.named_scores or {},
+        "namedScores": SubScore.by_metric(node.children or ()) | (node.named_scores or {}),
         "assertion": {**(node.parameters or {}), "type": kind},
     }
 

@@ -353,3 +353,10 @@ def test_a_placeholder_for_all_the_arguments_or_in_the_expected_output(write, di
 def test_vendors_words_for_a_finish_reason_are_alike(reason, wanted, same):
     reply = Response(output="It is", finish_reason=reason)
     assert grade(reply, [{"type": "finish-reason", "value": wanted}]).passed == same
+
+
+@pytest.mark.parametrize("key", ["args", "input", "arguments"])
+def test_expected_arguments_under_any_of_their_names(key):
+    check = {"type": "tool-trajectory", "mode": "exact", "expected": [{"tool": "s", key: {"q": 1}}]}
+    made = [[{"function": {"name": "s", "arguments": f'{{"q": {q}}}'}}] for q in (1, 2)]
+    assert [grade(calls, [check]).status for calls in made] == ["pass", "fail"]

@@ -97,6 +97,11 @@ def test_max_score(value, expected):
     assert [r.subscores[-1].passed for r in sorted(rows, key=lambda r: r.target)] == expected
 
 
+def test_scores_above_one_do_not_tie():
+    length = {"type": "javascript", "value": "output.length"}
+    assert statuses(run(["aa", "aaa", "a"], length, {"type": "max-score"})) == "fail pass fail"
+
+
 @pytest.mark.parametrize("check", [BEST, {"type": "max-score"}])
 def test_a_threshold_lifts_neither_a_poor_winner_nor_a_loser(check):
     checks = [contains("a"), contains("b"), contains("c"), check]

@@ -27,6 +27,15 @@ def test_the_function_decides_whatever_the_threshold(scored):
     assert scored("return {'pass': False, 'score': 1}", MET, threshold=0).status == "fail"
 
 
+def test_it_sees_a_scripts_own_keys_and_a_sets_members(scored):
+    script = {"type": "javascript", "value": "({pass: false, metadata: {severity: 'high'}})"}
+    said = "[a['metadata'], b['namedScores'], [c['pass'] for c in b['componentResults']]]"
+    body = "a, b, *_ = context['componentResults']; "
+    body += f"return {{'pass': False, 'score': 0, 'reason': str({said})}}"
+    row = scored(body, script, {"type": "assert-set", "assert": [MISSED]})
+    assert row.subscores[0].reason == "[{'severity': 'high'}, {'missed': 0.0}, [False]]"
+
+
 def test_in_javascript(scored, write):
     write("s.js", "module.exports = (scores) => ({pass: scores.met > 0, score: 0.5, reason: ''})")
     assert scored("pass", MET, MISSED, file="s.js").status == "pass"

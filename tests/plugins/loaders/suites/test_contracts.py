@@ -125,6 +125,21 @@ def test_a_rubric_prompt_from_a_script(write, rows, name):
     assert [row.status for row in found] == ["pass", "fail"], found[0].subscores
 
 
+@pytest.mark.parametrize("name", ["rubric", "rubrics"])
+def test_a_plain_sentence_has_the_suites_rubric_prompt(write, rows, name):
+    write("judge.py", "def call_api(p): return {'output': {'pass': 'Is Hi A kind?' in p}}")
+    prompt = "Is {{ output }} {{ NAME }}?".replace("NAME", name)
+    options = {"rubricPrompt": prompt, "provider": "file://judge.py"}
+    found = rows(defaultTest={"options": options, "assert": ["kind"]})
+    assert [row.status for row in found] == ["pass", "fail"]
+
+
+def test_a_providers_hooks_are_refused(mistake):
+    provider = {"id": "cli", "config": {"command": "echo a"}, "hooks": {"before_each": "false"}}
+    suite = {"providers": [provider], "tests": [{"id": "a", "input": "Hi"}]}
+    assert "does not run a provider's hooks" in mistake(json.dumps(suite))
+
+
 def test_a_file_that_transform_vars_names_is_read_within_a_rows_reach(write, rows, mistake):
     default = {"options": {"transformVars": "{a: 'file://' + vars.doc}"}}
     assert rows(defaultTest=default, tests=[{"vars": {"doc": "t.txt"}}])[0].output == "Hi text"

@@ -25,6 +25,13 @@ def test_a_csv_as_excel_saves_it(write, load):
     assert [test.vars for test in load(HEAD + "tests: t.csv").tests] == [{"q": "a\nb"}]
 
 
+def test_a_setting_of_the_first_check_reaches_no_other(write, load):
+    header = "q,__expected,__expected2,__config:__expected:threshold\n"
+    write("t.csv", header + "a,levenshtein: a,levenshtein: b,9\n")
+    [test] = load(HEAD + "tests: t.csv").tests
+    assert [check.threshold == 9 for check in test.checks] == [True, False]
+
+
 def test_special_columns(write, load):
     write(
         "t.csv",

@@ -181,6 +181,80 @@ def test_a_set_that_includes_a_template_sees_each_tests_vars(write, run):
     assert [row.status for row in rows] == ["pass", "pass"]
 
 
+def test_each_check_counts_in_a_derived_metric(load):
+    suite = load("""
+        prompts: [abc]
+        providers: [echo]
+        derivedMetrics: [{name: precision, value: tp / (tp + fp)}]
+        tests:
+          - assert:
+              - {type: contains, value: a, metric: tp}
+              - {type: contains, value: b, metric: tp, weight: 2}
+              - {type: contains, value: c, metric: fp}
+    """)
+    assert evaluate(suite).summary.columns[0].derived == {"precision": 0.75}
+
+
+@pytest.mark.parametrize(
+    ("variables", "code", "expected"),
+    [
+        ("{w: [a, b]}", "({q: vars.w.join('+'), w: ''})", ["a+b "]),
+        ("{w: [a, b]}", "({...vars, q: vars.w.length})", ["2 a", "2 b"]),
+        ("{w: [a, b], say: 'Say {{ w }}'}", "({q: vars.say + '!'})", ["Say a! a", "Say b! b"]),
+        ("{w: 'a;b'}", "({q: vars.w.split(';')})", ["a a;b", "b a;b"]),
+    ],
+)
+def test_lists_multiply_after_transform_vars(asked, variables, code, expected):
+    test = f'{{vars: {variables}, options: {{transformVars: "{code}"}}}}'
+    assert (
+        asked(f"prompts: ['{{{{q}}}} {{{{w}}}}']\nproviders: [echo]\ntests: [{test}]") == expected
+    )
+
+
+def test_transform_vars_has_a_uuid_for_each_test(load):
+    suite = load("""
+        prompts: ["{{ session }}"]
+        providers: [echo]
+        defaultTest: {options: {transformVars: "({session: context.uuid})"}}
+        tests: [{vars: {a: 1}}, {vars: {a: 1}}]
+    """)
+    first, again = ([test.vars["session"] for test in suite.tests] for _ in range(2))
+    assert first == again
+    assert len(set(first)) == 2
+
+
+@pytest.mark.parametrize("tests", ["[{vars: {$ref: v.yaml}}]", "file://tests.yaml"])
+def test_vars_and_values_may_point_at_another_file(write, run, tests):
+    write("v.yaml", "a: bad")
+    write("tests.yaml", "- vars: {a: {$ref: 'v.yaml#/a'}}")
+    [row] = run(f"""
+        prompts: ["{{{{ a }}}}"]
+        providers: [echo]
+        defaultTest:
+          vars: {{a: fine}}
+          assert: [{{type: not-equals, value: {{$ref: v.yaml#/a}}}}]
+        tests: {tests}
+    """)
+    assert (row.output, row.status) == ("bad", "fail")
+
+
+def test_a_pointer_in_a_datasets_var_is_data(write, asked):
+    write("t.json", '{"tests": [{"vars": {"a": {"$ref": "v.yaml"}}}]}')
+    assert asked("prompts: ['{{ a }}']\nproviders: [echo]\ntests: t.json") == ['{"$ref":"v.yaml"}']
+
+
+def test_a_scenarios_test_can_turn_the_default_checks_back_on(run):
+    rows = run("""
+        prompts: [a]
+        providers: [echo]
+        defaultTest: {assert: [{type: equals, value: b}]}
+        scenarios:
+          - config: [{options: {disableDefaultAsserts: true}}]
+            tests: [{description: "off"}, {options: {disableDefaultAsserts: false}}]
+    """)
+    assert [row.status for row in rows] == ["unchecked", "fail"]
+
+
 def test_settings_derived_metrics_and_outputs(load, warned):
     suite = load("""
         prompts: ["{{v}}"]

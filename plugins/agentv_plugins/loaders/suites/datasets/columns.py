@@ -207,6 +207,6 @@ def _row_as_test(row: Mapping[str, str]) -> dict[str, Any]:
             value = list(filter(None, items)) if rest.endswith("[]") else cell
             test.setdefault("metadata", {})[rest.removesuffix("[]").strip()] = value
     for owner, key, setting in settings:
-        for check in checks if owner in ("", "__expected") else owned.get(_owner(owner), ()):
+        for check in owned.get(_owner(owner), ()) if owner else checks:
             check[key] = setting
     return {**test, "assert": checks}

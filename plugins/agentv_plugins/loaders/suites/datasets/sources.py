@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentv_core import Keys, Loader, SuiteError
-from agentv_plugins.loaders.suites.reading.origin import Origin
+from agentv_plugins.loaders.suites.reading.origin import Origin, is_yaml
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.vocabulary import ALIASES
 from agentv_plugins.toolkit.data.values import listed
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 Written = Iterator[tuple[Any, Origin]]
 MAX_NESTING = 8
+_POINTS_AT_A_FILE = re.compile(r"'\$ref': '[^#']")
 _LINES = (".jsonl", ".ndjson")
 _CASE_FILES = ("case.yaml", "case.yml", "case.json")
 
@@ -144,9 +146,9 @@ class Sources:
     def _document(self, path: Path) -> Any:
         if str(path) not in self._kept:
             data = read_document(path)
-            if isinstance(data, dict):
+            if isinstance(data, dict) or (is_yaml(path) and _POINTS_AT_A_FILE.search(repr(data))):
                 with Origin(path).blamed():
-                    data = Pointers(data, path.parent).expand(data)
+                    data = Pointers(data, path.parent, is_dataset=not is_yaml(path)).expand(data)
             self._kept[str(path)] = data
         return self._kept[str(path)]
 

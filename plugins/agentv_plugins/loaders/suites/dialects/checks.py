@@ -105,8 +105,9 @@ class CheckRewriter:
 
     def _rewrite(self, specs: list[Any]) -> list[tuple[Any, Place]]:
         placed = self._flatten(specs, self.pointers.base_dir, 0, ())
-        sentences = "judges" in self.defaults and [s for s, _ in placed if isinstance(s, str)]
-        if sentences:  # they become one check here, so that it gets the judges
+        has_defaults = "judges" in self.defaults or "rubric_prompt" in self.defaults
+        sentences = has_defaults and [spec for spec, _ in placed if isinstance(spec, str)]
+        if sentences:  # they become one check here, so that it gets those
             first = next(i for i, (spec, _) in enumerate(placed) if isinstance(spec, str))
             rubric = self._one(registry.require("plain_checks", sentences=sentences))
             placed[first] = (rubric, placed[first][1])

@@ -67,12 +67,14 @@ class Layer:
     """It has none of the rarer keys."""
 
     @property
-    def skips_defaults(self) -> bool:
+    def skips_defaults(self) -> bool | None:
+        """`None` if it does not say."""
         get = self.given.get
-        return bool(
-            get("execution", _NOTHING).get("skip_defaults")
-            or get("options", _NOTHING).get("disable_default_asserts")
+        said = (
+            get("execution", _NOTHING).get("skip_defaults"),
+            get("options", _NOTHING).get("disable_default_asserts"),
         )
+        return None if said == (None, None) else any(said)
 
     @property
     def judge(self) -> Any:
@@ -204,7 +206,8 @@ class Layers:
         self.threshold: float | None = self.execution.get("threshold")
         for layer in own:
             if not layer.is_plain:
-                self.skips_defaults |= layer.skips_defaults
+                if (skips := layer.skips_defaults) is not None:
+                    self.skips_defaults = skips
                 if layer.given["threshold"] is not None:
                     self.threshold = layer.given["threshold"]
         inherited = () if self.skips_defaults else shared

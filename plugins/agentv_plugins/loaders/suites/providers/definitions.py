@@ -131,6 +131,9 @@ def uniform(spec: Any, *, flat: bool) -> dict[str, Any]:
     given = snake_keys(_as_mapping(spec))
     for key in given.keys() & ("assert", "assertions"):
         raise SuiteError(f"'{key}' is misplaced: it belongs in a test or in 'defaultTest'", key)
+    if given.get("hooks"):
+        why = "agentv does not run a provider's hooks; put them in the suite's `workspace.hooks`"
+        raise SuiteError(why, "hooks")
     config = dict(mapping(given, "config"))
     if flat and not (given.get("provider") or given.get("id")):
         raise SuiteError("needs a 'provider', or an 'id', that says what kind of target it is")

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentv_core import Keys, SuiteError
 from agentv_plugins.toolkit.files.documents import pointer_steps, read_document
-from agentv_plugins.toolkit.files.references import resolve, without_scheme
+from agentv_plugins.toolkit.files.references import DOCUMENTS, resolve, without_scheme
 from agentv_plugins.toolkit.files.yaml_values import MAX_DEPTH
 
 MAX_VALUES = 5_000_000
@@ -20,8 +20,9 @@ class _File:
 
 
 class Pointers:
-    def __init__(self, root: Any, base_dir: Path) -> None:
-        self.base_dir = base_dir
+    def __init__(self, root: Any, base_dir: Path, *, is_dataset: bool = False) -> None:
+        """In a dataset, a var or a value that names a file with `$ref` is only data."""
+        self.base_dir, self._is_dataset = base_dir, is_dataset
         self.named: set[str] = set()
         """The keys at the top of the file that pointers lead into."""
         self._root = _File(root, base_dir)
@@ -50,9 +51,7 @@ class Pointers:
         self._size += len(value)
         if isinstance(expanded, list) or not isinstance(pointer := expanded.get("$ref"), str):
             return expanded
-        first = pointer.removeprefix("#/").partition("/")[0]
-        is_schemas = in_schema or first in ("#", "$defs", "definitions")
-        if is_schemas and not (isinstance(file.data, dict) and first in file.data):
+        if not self._is_ours(pointer, file, in_schema=in_schema):
             return expanded
         del expanded["$ref"]
         try:
@@ -61,6 +60,16 @@ class Pointers:
             error.path = ("$ref",)
             raise
         return {**target, **expanded} if expanded and isinstance(target, dict) else target
+
+    def _is_ours(self, pointer: str, file: _File, *, in_schema: bool) -> bool:
+        """Whether it is to be followed here, and not by whatever reads a JSON Schema."""
+        first = pointer.removeprefix("#/").partition("/")[0]
+        if not (in_schema or first in ("#", "$defs", "definitions")):
+            return True
+        name = without_scheme(pointer).partition("#")[0]
+        if name.endswith(DOCUMENTS) and "://" not in name:
+            return not self._is_dataset
+        return isinstance(file.data, dict) and first in file.data
 
     def _count(self, values: int, depth: int) -> None:
         self._size += values
