@@ -100,11 +100,12 @@ class _Builder(Builder):
         return last_answer(messages, lambda _: "") if messages else written
 
     def _check_defaults(self, layers: Layers) -> dict[str, Any]:
-        """Without judges to share, each plain sentence stays a check of its own."""
+        """Judges are providers, and none is made."""
         return {k: v for k, v in super()._check_defaults(layers).items() if k != "judges"}
 
     def _apply_settings(self, test: Test, layers: Layers) -> None:
-        pass
+        if isinstance(source := layers.options.get("transform"), str) and source:
+            test.transform = self.document.scope.transform(source)
 
     def _warn_if_ungraded(self, test: Test) -> None:
         pass

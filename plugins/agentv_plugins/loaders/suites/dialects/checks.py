@@ -51,6 +51,8 @@ class CheckRewriter:
     """The test's options that stand in for fields which a check leaves out."""
     refuse: Callable[[SuiteError], None]
     """The scope's, for a check that cannot be run."""
+    joins_sentences: bool = True
+    """In a suite that is only described, each plain sentence stays a check of its own."""
     hides_templates: bool = False
     """Some set takes members from elsewhere, so its own text does not show if it uses vars."""
     _included: dict[Path, list[tuple[Any, Origin]]] = field(default_factory=dict)
@@ -107,7 +109,7 @@ class CheckRewriter:
         placed = self._flatten(specs, self.pointers.base_dir, 0, ())
         has_defaults = "judges" in self.defaults or "rubric_prompt" in self.defaults
         sentences = has_defaults and [spec for spec, _ in placed if isinstance(spec, str)]
-        if sentences:  # they become one check here, so that it gets those
+        if sentences and self.joins_sentences:  # they become one check here, so that it gets those
             first = next(i for i, (spec, _) in enumerate(placed) if isinstance(spec, str))
             rubric = self._one(registry.require("plain_checks", sentences=sentences))
             placed[first] = (rubric, placed[first][1])

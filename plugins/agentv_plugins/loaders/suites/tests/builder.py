@@ -253,7 +253,11 @@ class Builder:
             shared = self._scopes[key] = replace(
                 document.scope,
                 rewrite_checks=CheckRewriter(
-                    document.pointers, direct, defaults, document.scope.refuse
+                    document.pointers,
+                    direct,
+                    defaults,
+                    document.scope.refuse,
+                    joins_sentences=not document.scope.describe_only,
                 ),
                 find_target=partial(self.assignment.providers.find, is_data=origin.is_data),
                 built={},
