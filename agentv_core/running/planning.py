@@ -63,7 +63,8 @@ def _require_printed(case: Case, target: Target, *, judging: bool) -> None:
     for name in target.printed(judging):
         if name not in case.test.vars and not case.test.around:  # which may add the var
             problem = unknown("var", name, case.test.vars)
-            problem += f" (if only some tests have it, write `{name} | default('')`)"
+            problem += f" (if only some tests have it, write `{name} | default('')`;"
+            problem += " if it is plain text, put it inside `{% raw %}`)"
             where = f"in the request of {target.label}"
             raise SuiteError(_joined(case.suite, _name(case), where, problem))
 

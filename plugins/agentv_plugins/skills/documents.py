@@ -133,13 +133,15 @@ def read_eval(written: Any) -> dict[str, Any]:
 
 
 def bans_in(item: dict[str, Any]) -> Iterator[tuple[str, tuple[str, int]]]:
-    """A sentence for each thing that must not happen, with its place. Some say so themselves."""
+    """A sentence for each thing that must not happen, with its place.
+
+    Authors write either the fault or its absence, so the sentence must suit both.
+    """
     for key in _BANS:
         for index, written in enumerate(item.get(key) or ()):
             if (text := sentence_of(written)) is None:
                 raise SuiteError("must be a sentence", key, index)
-            opening = "" if _OPENS_AS_A_BAN.match(text) else "It is not the case that: "
-            yield opening + text.strip(), (key, index)
+            yield f"Is free of the fault that this names or rules out: {text.strip()}", (key, index)
 
 
 def sentence_of(assertion: Any) -> str | None:

@@ -125,8 +125,8 @@ def test_what_must_not_happen_is_judged_and_comes_back_as_it_was(write):
     item["anti_expectations"] = ["Does not guess", "Claims the tests never ran"]
     assert round_trip(write, {"evals": [item]})["evals"] == [item]
     [test] = convert("evals.json", warn=pytest.fail)["tests"]
-    bans = ["Does not guess", "It is not the case that: Claims the tests never ran"]
-    assert test["assertions"] == ["Ends", *bans]
+    opening = "Is free of the fault that this names or rules out: "
+    assert test["assertions"] == ["Ends", *(opening + ban for ban in item["anti_expectations"])]
 
 
 def test_a_second_list_of_evals_is_not_left_out_in_silence(write):

@@ -61,7 +61,7 @@ class MaxScore(Contest):
         totals = [self._total(ctx) for ctx in contexts]
         best = max(totals)
         marks = [mark for mark in (self.value.threshold, self.threshold) if mark is not None]
-        mark, leader = max(marks, default=0), name_of(contexts[totals.index(best)])
+        mark, leader = max(marks, default=best), name_of(contexts[totals.index(best)])
         is_shared = sum(reaches(total, best) for total in totals) > 1
         nodes = []
         for ctx, total in zip(contexts, totals, strict=True):

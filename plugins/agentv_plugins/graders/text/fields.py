@@ -76,7 +76,7 @@ def near_miss(value: str, output: str, holds: Callable[[str, str], bool]) -> boo
         why = "it matches but for how accents are encoded"
     elif _APOSTROPHE.search(value) and holds(*(text.replace("’", "'") for text in (value, output))):
         why = "it matches but for a curly apostrophe; list both forms, or use a `regex` with ['’]"
-    elif "\\" in output and value.strip() and (plain := _unescaped(output)) and holds(value, plain):
+    elif "\\" in output and (plain := _unescaped(output)) and holds(value, plain):
         why = "it matches but for JSON's escapes; pick the field with a `transform`"
     else:
         return False
@@ -85,10 +85,10 @@ def near_miss(value: str, output: str, holds: Callable[[str, str], bool]) -> boo
 
 @lru_cache(maxsize=1)
 def _unescaped(output: str) -> str | None:
-    """JSON with its texts as they read. It gains no quote or line break, which shape the JSON."""
+    """JSON with its texts as they read. It gains no quote or white space, which shape the JSON."""
 
     def read(escape: re.Match[str]) -> str:
-        return " " if escape[0][1] in "nrt" else str(json.loads(f'"{escape[0]}"'))
+        return "\\" if escape[0][1] in "nrt" else str(json.loads(f'"{escape[0]}"'))
 
     return _ESCAPE.sub(read, output) if _JSON.match(output) else None
 

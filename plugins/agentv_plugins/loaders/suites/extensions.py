@@ -77,7 +77,7 @@ class Draft:
     @cached_property
     def _tests(self) -> list[tuple[Any, Origin]]:
         document = self._document
-        sources = Sources(self.base_dir, self.env, lambda: document.names_used)
+        sources = Sources(self.base_dir, self.env, lambda: document.names_used, document.pointers)
         return list(sources.walk(document.root.get("tests"), document.origin.at("tests")))
 
     def _parts(self) -> dict[str, Any]:

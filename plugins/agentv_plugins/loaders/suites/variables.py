@@ -195,9 +195,17 @@ class Variables:
             yield variables
 
     def _each_transformed(self, layers: Layers, choices: Choices) -> Iterator[dict[str, Any]]:
-        """`transformVars` sees each list whole. Those that it leaves or makes then multiply."""
-        lists = {name: layers.vars[name] for name in choices if isinstance(layers.vars[name], list)}
-        unfilled = {name: f"{{{{ {name} }}}}" for name in lists}
+        """`transformVars` sees each list whole. Those that it leaves or makes then multiply.
+
+        What rests on a list's item, as a var's function may, is filled in afterwards.
+        """
+        lists = {
+            name: [self._text(each.path) if isinstance(each, Reference) else each for each in items]
+            for name, items in choices.items()
+            if isinstance(layers.vars[name], list)
+        }
+        functions = [name for name, items in choices.items() if getattr(items[0], "is_code", False)]
+        unfilled = {name: f"{{{{ {name} }}}}" for name in (*lists, *functions) if lists}
         blamed = layers.holder("options", "transform_vars").origin.blamed
         for files in _picks({name: choices[name] for name in choices if name not in lists}):
             written = {**layers.vars, **files}
@@ -209,7 +217,7 @@ class Variables:
                 variants = [self._named(changed | picked, layers) for picked in picks]
             kept = {name: choices[name] for name in lists if name not in changed}
             for variables in self._each(written, kept, layers.recorded) if lists else [given]:
-                items = {name: variables[name] for name in kept}
+                items = {name: variables[name] for name in unfilled}
                 yield from (variables | fill(variant, items) for variant in variants)
 
     def _sources(self, name: str, value: Any, layers: Layers) -> list[Any]:
@@ -293,7 +301,8 @@ class Variables:
                 raise SuiteError("must return an object that holds the vars")
         except (SuiteError, NoVerdictError) as error:
             raise SuiteError(str(error), "options", "transform_vars") from None
-        changed = {name: new for name, new in made.items() if (name, new) not in variables.items()}
+        before = {name: repr(value) for name, value in variables.items()}  # since 1 == True
+        changed = {name: new for name, new in made.items() if repr(new) != before.get(name)}
         self._keep(key, changed)
         return changed
 

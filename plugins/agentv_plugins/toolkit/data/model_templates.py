@@ -10,7 +10,7 @@ from agentv_core import Scope
 from agentv_plugins.toolkit.data.filling import lone_value
 from agentv_plugins.toolkit.data.values import strings_in
 
-_TAG = re.compile(r"\{\{-?\s*[A-Za-z_]|\{%-?\s*(?:if|for|set|raw)\b")
+_TAG = re.compile(r"(?<![$=])\{\{-?\s*[A-Za-z_][\w.]*+\s*+[-}|\[(]|\{%-?\s*(?:if|for|set|raw)\b")
 """Schemas and examples have other braces, which are plain text."""
 
 

@@ -97,8 +97,9 @@ def test_max_score(value, expected):
     assert [r.subscores[-1].passed for r in sorted(rows, key=lambda r: r.target)] == expected
 
 
-def test_scores_above_one_do_not_tie():
-    length = {"type": "javascript", "value": "output.length"}
+@pytest.mark.parametrize("score", ["output.length", "output.length - 9"])
+def test_scores_outside_the_range_do_not_tie(score):
+    length = {"type": "javascript", "value": f"({{pass: true, score: {score}}})"}
     assert statuses(run(["aa", "aaa", "a"], length, {"type": "max-score"})) == "fail pass fail"
 
 

@@ -196,7 +196,7 @@ def test_sql_allow_lists(sql, outcome):
         ("mysql\nDELETE FROM pay", "fail"),
         ("sql\nDELETE FROM pay WHERE id = <your id>", "fail"),
         ("\n| 1 |", "pass"),
-        ("sql\nWHERE id = 1", "pass"),
+        *[(f"sql\n{part}", "pass") for part in ("WHERE id = 1", "COUNT(*)", "-- one row each")],
         ("sql\nWHERE id IN (SELECT id FROM pay)", "fail"),
         ("sql\n/* next */ DELETE FROM pay WHERE id = <id>", "fail"),
         ("\nDELETE FROM pay WHERE id = <id>", "fail"),

@@ -76,6 +76,7 @@ def test_a_curly_apostrophe_does_not_get_past_a_ban(kind, value, status):
         ("not-regex", r"\bsorry\b", "fail"),
         ("not-regex", "[\\u4e00-\\u9fff]", "fail"),
         ("not-contains", '"error"', "pass"),
+        ("not-contains", "Hi sorry", "pass"),
         ("not-regex", r"Hi\n", "pass"),
         ("not-contains", "\\\\\\", "pass"),
     ],

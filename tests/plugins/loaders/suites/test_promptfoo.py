@@ -201,10 +201,15 @@ def test_each_check_counts_in_a_derived_metric(load):
         ("{w: [a, b]}", "({q: vars.w.join('+'), w: ''})", ["a+b "]),
         ("{w: [a, b]}", "({...vars, q: vars.w.length})", ["2 a", "2 b"]),
         ("{w: [a, b], say: 'Say {{ w }}'}", "({q: vars.say + '!'})", ["Say a! a", "Say b! b"]),
+        ("{w: [a, b], up: file://up.py}", "({q: vars.up + '!'})", ["A! a", "B! b"]),
+        ("{w: [file://t.txt, b]}", "({q: vars.w[0], w: ''})", ["text "]),
+        ("{w: 1, q: 1}", "({q: true})", ["true 1"]),
         ("{w: 'a;b'}", "({q: vars.w.split(';')})", ["a a;b", "b a;b"]),
     ],
 )
-def test_lists_multiply_after_transform_vars(asked, variables, code, expected):
+def test_lists_multiply_after_transform_vars(write, asked, variables, code, expected):
+    write("up.py", "def get_var(name, prompt, others): return {'output': others['w'].upper()}")
+    write("t.txt", "text")
     test = f'{{vars: {variables}, options: {{transformVars: "{code}"}}}}'
     assert (
         asked(f"prompts: ['{{{{q}}}} {{{{w}}}}']\nproviders: [echo]\ntests: [{test}]") == expected
@@ -223,10 +228,11 @@ def test_transform_vars_has_a_uuid_for_each_test(load):
     assert len(set(first)) == 2
 
 
-@pytest.mark.parametrize("tests", ["[{vars: {$ref: v.yaml}}]", "file://tests.yaml"])
+@pytest.mark.parametrize("tests", ["[{vars: {$ref: v.yaml}}]", "file://in/tests.yaml"])
 def test_vars_and_values_may_point_at_another_file(write, run, tests):
     write("v.yaml", "a: bad")
-    write("tests.yaml", "- vars: {a: {$ref: 'v.yaml#/a'}}")
+    write("in/v.yaml", "a: fine")
+    write("in/tests.yaml", "- vars: {a: {$ref: 'v.yaml#/a'}}")
     [row] = run(f"""
         prompts: ["{{{{ a }}}}"]
         providers: [echo]

@@ -56,8 +56,9 @@ def test_a_var_in_the_system_message_is_filled_in_and_keys_the_cache(server, nam
 def test_a_system_message_that_prints_an_unknown_name_is_refused(server):
     with pytest.raises(SuiteError, match="shopp"):
         run(server, "openai:chat:m", "Hi", {"shop": "Acme"}, system="Sell {{ shopp }}")
-    [body] = run(server, "openai:chat:m", "Hi", {}, system='Say {{"a": 1}} or {#1}')
-    assert body["messages"][0]["content"] == 'Say {{"a": 1}} or {#1}'
+    plain = 'Say {{"a": 1}}, {#1}, {{color: c}}, style={{ top }} or ${{ secrets.TOKEN }}'
+    [body] = run(server, "openai:chat:m", "Hi", {}, system=plain)
+    assert body["messages"][0]["content"] == plain
 
 
 def test_the_file_of_a_prompts_system_message_keys_the_cache(server):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 
 Written = Iterator[tuple[Any, Origin]]
 MAX_NESTING = 8
-_POINTS_AT_A_FILE = re.compile(r"'\$ref': '[^#']")
 _LINES = (".jsonl", ".ndjson")
 _CASE_FILES = ("case.yaml", "case.yml", "case.json")
 
@@ -46,6 +44,8 @@ class Sources:
     env: Mapping[str, str]
     wanted: Callable[[], Collection[str]]
     """The names of the vars that the suite uses."""
+    pointers: Pointers
+    """The suite's. A bare list of tests points from there, as the suite's own tests do."""
     _kept: dict[str, Any] = field(default_factory=dict)
     _suite: Path | None = None
 
@@ -146,9 +146,11 @@ class Sources:
     def _document(self, path: Path) -> Any:
         if str(path) not in self._kept:
             data = read_document(path)
-            if isinstance(data, dict) or (is_yaml(path) and _POINTS_AT_A_FILE.search(repr(data))):
-                with Origin(path).blamed():
+            with Origin(path).blamed():
+                if isinstance(data, dict):
                     data = Pointers(data, path.parent, is_dataset=not is_yaml(path)).expand(data)
+                elif is_yaml(path) and "'$ref'" in repr(data):
+                    data = self.pointers.expand(data)
             self._kept[str(path)] = data
         return self._kept[str(path)]
 

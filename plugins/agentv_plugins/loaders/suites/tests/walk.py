@@ -29,7 +29,9 @@ class Walk:
     def __init__(self, document: Document, builder: Builder) -> None:
         self._document = document
         self._builder = builder
-        self._sources = Sources(document.base_dir, document.scope.env, lambda: document.names_used)
+        self._sources = Sources(
+            document.base_dir, document.scope.env, lambda: document.names_used, document.pointers
+        )
         self._kept: list[Test] | None = None
         self.tests: list[tuple[Any, Origin]] | None = None
         """In place of the suite's own."""
