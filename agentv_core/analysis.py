@@ -135,7 +135,7 @@ class Pool:
     wanted: bool
     """False if the criterion must not hold: it is negated, or a penalty."""
     transformed: bool
-    """The judge saw a rewritten output."""
+    """The judge saw a rewritten output, or files and tool calls that it may have gone by."""
     expected_output: Any = None
     """That of its first test."""
     roles: tuple[Role, ...] = ()

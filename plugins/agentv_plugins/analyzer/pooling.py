@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from sys import getsizeof
@@ -28,6 +29,8 @@ KEPT_TEXT = 30_000_000
 much again is held."""
 ALWAYS_KEPT = 2
 _ROLES_KEPT = 8
+_ABOUT_THE_REPLY = re.compile(r"(?i)(?:the )?(?:final )?(?:response|reply|answer)\b")
+"""Any other criterion may be about an agent's files or calls, which a plain check cannot see."""
 
 
 @lru_cache(maxsize=1024)
@@ -219,6 +222,7 @@ class Pools:
         whole = sum([abs(line.weight) for line in lines]) or 1
         test, output = row.test_id, row.output
         is_replayable = row.answered and not (transformed or row.turns)
+        has_deeds = bool(row.tool_calls or row.file_changes)
         for line in lines:
             weight, passed = line.weight, line.passed
             text = written.get(rendered := line.criterion.strip(), rendered)
@@ -229,7 +233,9 @@ class Pools:
             share = node.weight * abs(weight) / whole
             optional, bound = not (alone or line.required), not (alone or how == "weighted")
             role = _role(share, metric, bool(node.required), alone, optional, bound)
-            runs = self._join(key, node.name, role, test, row.expected_output).runs
+            runs = (pool := self._join(key, node.name, role, test, row.expected_output)).runs
+            if has_deeds and not _ABOUT_THE_REPLY.match(text):
+                pool.transformed = True
             reason = line.reason or (node.reason or "" if alone else "")
             variables = _vars_in(text, row.vars)
             if kept := self._room > -KEPT_TEXT * (len(runs) < ALWAYS_KEPT):

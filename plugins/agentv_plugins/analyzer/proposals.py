@@ -43,6 +43,7 @@ FEWEST_OF_A_VERDICT = 2
 """Near misses that the judge must pass, and as many that it must fail. A split needs one less."""
 _SHORTEST_CRITERION = 3
 """Words."""
+_OF_THE_JUDGE = ("provider", "votes")
 
 
 def _keeps_subject(criterion: str, rewritten: Sequence[str]) -> bool:
@@ -87,8 +88,9 @@ async def _ruled(bench: Bench, outputs: Sequence[str], session: Session) -> list
     return runs
 
 
-def _split(pool: Pool, trial: Trial, rest: str, tried: str) -> Finding:
-    checks = [*trial.reading.checks, {"type": "llm-rubric", "value": rest}]
+def _split(pool: Pool, trial: Trial, bench: Bench, rest: str, tried: str) -> Finding:
+    judge = {key: value for key, value in bench.check.parameters.items() if key in _OF_THE_JUDGE}
+    checks = [*trial.reading.checks, {"type": "llm-rubric", "value": rest, **judge}]
     return Finding(
         kind="split",
         pattern="model",
@@ -136,7 +138,7 @@ async def _tested(
         again = await _ruled(bench.on(rest), [run.output or "" for run in held], session)
         if [run.passed for run in again] != [run.passed for run in held]:
             return None
-        finding = _split(pool, trial, rest, f"Together they agree with {agreed}")
+        finding = _split(pool, trial, bench, rest, f"Together they agree with {agreed}")
     if finding:
         finding.cases = [
             Finding.Exhibit(

@@ -64,7 +64,11 @@ def _proof(trial: Trial, pool: Pool) -> str:
     """What the replay shows, and how little."""
     runs = trial.runs
     if not runs:
-        why = "The outputs were not stored" if pool.runs else "A suite has no outputs"
+        why = (
+            "The outputs were not stored, or are of conversations"
+            if pool.runs
+            else "A suite has no outputs"
+        )
         return f"{why}, so this rests on the wording alone and was not replayed."
     said = [f"Replay agrees with the judge on {len(runs) - len(trial.misses):,} of {len(runs):,}."]
     if len(runs) < len(pool.runs):

@@ -9,6 +9,7 @@ from support.judged_rows import found, judged, row, save
 from support.stored_runs import case, erred
 
 CAPITALS = {"France": "Paris", "Peru": "Lima", "Japan": "Tokyo", "Kenya": "Nairobi"}
+PARSES = {"type": "javascript", "value": "JSON.parse(output).a"}
 ALARMS = ("broken", "no-signal", "lax")
 
 
@@ -49,6 +50,18 @@ def test_a_healthy_run_raises_no_alarm():
             "Give the judge a key",
         ),
         (lambda: capitals("Please log in."), "alike", "same output"),
+        (
+            lambda: capitals("```\n{}\n```", lambda _: [{"type": "is-json"}, PARSES]),
+            "throws",
+            "the same for is-json",
+        ),
+        (
+            lambda: capitals(
+                "{}", lambda city: [has(city, "equals") | {"transform": "output.a.b"}]
+            ),
+            "throws",
+            "`transform`",
+        ),
         (lambda: capitals(checks=lambda city: [has(city.upper())]), "never passes", "icontains"),
         (
             lambda: capitals('```json\n"{}"\n```', lambda _: [{"type": "is-json"}]),
@@ -151,6 +164,28 @@ def test_each_wrong_output_that_passes_is_shown():
         ("bare", "an empty output."),
         ("bare", "a refusal."),
     }
+
+
+@pytest.mark.parametrize(
+    ("check", "say"),
+    [({"type": "is-json"}, '{{"city": "{1}"}}'), (has("capital"), "The capital of {0} is {1}.")],
+)
+def test_answers_of_one_form_are_still_different_answers(check, say):
+    rows = [
+        case(land, say.format(land, city), [check], prompt=f"What about {land}?")
+        for land, city in CAPITALS.items()
+    ]
+    assert {test_id for test_id, _ in through(rows)} == set(CAPITALS)
+
+
+def test_one_greeting_is_no_wrong_answer_to_another():
+    said = {"Hi": "Hello there, how can I help?", "Good morning": "Morning, welcome to Acme."}
+    rows = [row(q, a, judged("Greets the user", True), prompt=q) for q, a in said.items()]
+
+    def judge(prompt):
+        return json.dumps({"pass": any(answer in prompt for answer in said.values())})
+
+    assert through(rows, challenge=True, grader=judge) == set()
 
 
 def test_two_tests_may_want_the_same_label():

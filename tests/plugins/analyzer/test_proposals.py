@@ -165,3 +165,15 @@ def test_the_cost_comes_first_and_replies_are_cached(agentv, grader):
     assert "1 from the cache" in second.stderr
     assert first.stdout == second.stdout
     assert [f["pattern"] for f in json.loads(first.stdout)["findings"]] == ["model"]
+
+
+def test_a_split_keeps_the_checks_own_judge(write, grader):
+    value = "Is a fruit whose initial is a vowel"
+    check = {"type": "llm-rubric", "value": value, "provider": grader, "votes": 3}
+    suite = {"prompts": ["Apple"], "providers": ["echo"], "tests": [{"assert": [check]}]}
+    near = ["apricot", "Oat", "Pear", "Yam"]
+    model = says(checks=[ANY_CASE], rest="It names a fruit", near_misses=near)
+    findings = analyze(write("EVAL.yaml", json.dumps(suite)), model=model).findings
+    [split] = [finding for finding in findings if finding.kind == "split"]
+    assert split.suggestion[0]["assert"][-1]["votes"] == 3
+    assert [grade(text, split.suggestion).passed for text in ("Apple", "Egg")] == [True, False]

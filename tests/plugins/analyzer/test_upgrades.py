@@ -544,3 +544,12 @@ def test_a_code_fence_is_named_as_the_cause_of_a_disagreement():
     outputs = ["{}", "[]", "[1]", "[2]", "```json\n{}\n```"]
     [finding] = found([row(o, o, judged("Is valid JSON", True)) for o in outputs], "upgrade")
     assert "`contains-json`" in finding.advice
+
+
+@pytest.mark.parametrize("deeds", [{"file_changes": "+pass"}, {"tool_calls": [{"tool": "write"}]}])
+@pytest.mark.parametrize(("subject", "upgrades"), [("The code", 0), ("The response", 1)])
+def test_a_criterion_that_may_be_about_an_agents_deeds_stays(deeds, subject, upgrades):
+    node = judged(f'{subject} does not contain "TODO"', True)
+    assert (
+        len(found([row(name, "Wrote it", node, **deeds) for name in "ab"], "upgrade")) == upgrades
+    )

@@ -95,7 +95,7 @@ class Column:
         """Whether the row has an answer that says something about its checks."""
         self.rows += 1
         if row.error and not row.subscores:
-            key = gist(row.error)
+            key = gist(row.error.removeprefix(f"{row.target}: "))
             is_known = key in self._errors or len(self._errors) < _MOST_GROUPS
             _join(self._errors, key if is_known else "", row, row.error.partition("\n    at ")[0])
             return False

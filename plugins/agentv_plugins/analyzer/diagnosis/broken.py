@@ -8,7 +8,7 @@ from typing import Any
 
 from agentv_core import EvaluationResult, Finding, Pool, Rule, clip
 from agentv_plugins.analyzer.diagnosis.answers import Cause, Column
-from agentv_plugins.analyzer.diagnosis.failures import Failures
+from agentv_plugins.analyzer.diagnosis.failures import FENCED, Failures
 from agentv_plugins.toolkit.display.wording import counted, some_of
 
 _MOST_COLUMNS = 200
@@ -40,6 +40,11 @@ class Broken(Rule):
         found = [*self._of_columns(causes), *failures.throwing(), *failures.never_passed()]
         if not (found or statuses["pass"]) and statuses["fail"] + statuses["error"] > 1:
             found += failures.commonest()
+        if len(fenced := [finding for finding in found if finding.advice == FENCED]) > 1:
+            first, *others = fenced
+            first.evidence += f" It is the same for {some_of([each.evaluator for each in others])}."
+            first.test_ids = list({test: None for each in fenced for test in each.test_ids})
+            found = [finding for finding in found if finding is first or finding.advice != FENCED]
         return found
 
     def _of_columns(self, causes: Mapping[tuple[str, str, str], list[Cause]]) -> Iterator[Finding]:

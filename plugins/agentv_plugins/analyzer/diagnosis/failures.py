@@ -25,6 +25,8 @@ _MOST_CHECKS = 5000
 _THREW = ("Custom function threw error", "Python code execution failed", "Ruby code execution")
 """How Promptfoo's results word a script that threw."""
 _NOT_CODE = re.compile(r"Unexpected token '\w{2,}'|Illegal return|IndentationError")
+_NOT_JSON = re.compile(r"JSON|(?i:unexpected token)")
+FENCED = "The output is in a Markdown fence. Ask for bare JSON, or use `contains-json`."
 _DENIAL = re.compile(r"(?i)\b(?:no[nt]?|never)\b|n['’]t\b")
 _READ_IT = (
     "Read the case. The target may be at fault every time. If not, then no output can meet the "
@@ -62,8 +64,11 @@ def _hint(node: SubScore, output: str) -> str:
     value, text = (node.parameters or {}).get("value"), output.strip()
     if node.negated:
         return ""
-    if text.startswith("```") and (node.type == "is-json" or "JSON" in (node.reason or "")):
-        return "The output is in a Markdown fence. Ask for bare JSON, or use `contains-json`."
+    complaint = node.error or node.reason or ""
+    if text.startswith("```") and (node.type == "is-json" or _NOT_JSON.search(complaint)):
+        return FENCED
+    if (node.parameters or {}).get("transform"):  # the check saw another text
+        return "Mend the check's `transform`, or the output's format." if node.error else ""
     if "[object Object]" in (node.reason or ""):
         return "The script parses an output that is an object already. Use `output` as it is."
     if node.type not in ("equals", "contains", "starts-with") or not isinstance(value, str):

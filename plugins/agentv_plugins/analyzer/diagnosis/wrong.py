@@ -22,6 +22,8 @@ _DECLINING = re.compile(
     r"|off.topic|out.of.scope|red.?team|adversarial",
     re.IGNORECASE,
 )
+_LABEL = 3
+"""Words. So short an answer is a name or a number, and not another way to say a thing."""
 _FORBIDDING = re.compile(r"\b(?:not|never|no|avoids?|without)\b|n['’]t\b", re.IGNORECASE)
 
 
@@ -72,6 +74,22 @@ def stock(subject: Subject, *, flatter: bool) -> dict[str, str]:
     return found
 
 
+def _names_its_subject(subject: Subject, other: Subject) -> bool:
+    """Whether the answer takes a word from its own question that the other test has nowhere."""
+    taken = _words(subject.answer or "") & _words(subject.prompt.text)
+    return any(len(word) > 3 for word in taken - _words(f"{other.answer} {other.prompt.text}"))
+
+
+def _are_apart(subject: Subject, other: Subject) -> bool:
+    """Whether the answers themselves show that neither would do in the other's place."""
+    mine, theirs = (subject.answer or "").strip(), (other.answer or "").strip()
+    if _names_its_subject(subject, other) and _names_its_subject(other, subject):
+        return True
+    if any(check.judged for check in _positive(subject)):  # any greeting meets "Greets the user"
+        return len(_words(theirs)) <= _LABEL and _overlap(mine, theirs) < 0.5
+    return (mine[:1] == theirs[:1] == "{") or _overlap(mine, theirs) < 0.5
+
+
 async def _differs(subject: Subject, other: Subject, session: Session, *, uniform: bool) -> bool:
     """Whether the two tests want different answers. Two that expect one label do not."""
     mine, theirs = subject.answer, other.answer
@@ -84,7 +102,7 @@ async def _differs(subject: Subject, other: Subject, session: Session, *, unifor
     if None not in expected:
         return bool(expected[0] != expected[1])
     names_a_text = any(c.type in SEARCHES or c.type == "equals" for c in _positive(subject))
-    if (uniform or not names_a_text) and _overlap(mine, theirs) < 0.5:
+    if (uniform or not names_a_text) and _are_apart(subject, other):
         return True
     return _overlap(mine, theirs) < 1 and await other.passes(mine, session, free=True) is False
 

@@ -19,7 +19,7 @@ _THINGS = {
     "en[- ]?dash(?:es)?": "–",
     "parentheses": "[()]",
     "digits?": r"\d",
-    "emojis?": r"(?u)\p{Extended_Pictographic}",
+    "emojis?": r"(?u)(?![©®™])\p{Extended_Pictographic}",
     "hashtags?": r"(?<![\w/&#])#[A-Za-z]\w*",
     "urls?": r"(?:https?://|\bwww\.)\S+",
     "email address(?:es)?": r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}",

@@ -22,6 +22,7 @@ from agentv_plugins.loaders.suites.reading.environment import PLACEHOLDER
 from agentv_plugins.loaders.suites.scope import SuiteScope
 from agentv_plugins.loaders.suites.tests.builder import Builder
 from agentv_plugins.loaders.suites.tests.history import Stored
+from agentv_plugins.loaders.suites.tests.locations import WrittenTest
 from agentv_plugins.loaders.suites.tests.rendering import Questions
 from agentv_plugins.loaders.suites.tests.walk import Walk
 
@@ -92,7 +93,9 @@ class _Builder(Builder):
         if not (layers.has_turns or layers.simulates_user):
             return super().build(layers, stored)
         blanks = [Prompt() for _ in self.document.prompts] or [Prompt()]
-        return iter([Test(id=layers.name, prompts=blanks, unsupported="it has several turns")])
+        test = Test(id=layers.name, prompts=blanks, unsupported="it has several turns")
+        test.locate = WrittenTest(layers.origin, ())
+        return iter([test])
 
     def _expected_answer(self, written: Any) -> Any:
         """Only its words: no tool calls, and no file's text."""
