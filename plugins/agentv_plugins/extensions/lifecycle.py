@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from agentv_core import (
     registry,
 )
 from agentv_plugins.extensions.calling import Hooks
-from agentv_plugins.extensions.results import annotate, describe_result
+from agentv_plugins.extensions.results import annotate, describe_columns, describe_result
 from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.drafts import CaseDraft, SuiteDraft
 from agentv_plugins.toolkit.workspaces.folders import FolderWorkspace, OpenWorkspace
@@ -75,15 +75,10 @@ class Lifecycle:
 
     async def _after_all(self, context: dict[str, Any], file: Path) -> None:
         ids = {target.label: target.public["id"] for target in self._suite.targets}
-        rows: Iterable[EvaluationResult] = Run(file) if file.is_file() else ()
         name = redact(self._suite.name)
-        results = [
-            describe_result(row, ids.get(row.target, row.target))
-            for row in rows
-            if row.suite == name
-        ]
-        suite = context["suite"]
-        ending = {"results": results, "prompts": suite.get("prompts"), "config": suite}
+        rows = [row for row in Run(file) if row.suite == name] if file.is_file() else []
+        results = [describe_result(row, ids.get(row.target, row.target)) for row in rows]
+        ending = {"results": results, "prompts": describe_columns(rows), "config": context["suite"]}
         ending |= {"evalId": self._run_id, "test_id": "__after_all__"}
         await self._hooks.call("afterAll", context | ending)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agentv_core import EvaluationResult, conceal, json_safe
@@ -10,6 +11,7 @@ from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.scripting.script_context import describe_response, describe_verdict
 
 _FAILURE_REASONS = {"fail": 1, "error": 2}
+_COUNTS = {"pass": "testPassCount", "fail": "testFailCount", "error": "testErrorCount"}
 
 
 def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
@@ -23,10 +25,11 @@ def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
     graded = [node for node in row.walk() if not node.skipped]
     parts = [describe_verdict(node) for node in graded if node.type != "scoring-function"]
     metadata = row.metadata or {}
+    description = row.description or (row.test_id if row.is_named else None)
     return present(
         success=row.passed,
         status=row.status,
-        description=row.description,
+        description=description,
         **verdict,
         error=reason or None,
         failureReason=_FAILURE_REASONS.get(row.status, 0),
@@ -34,9 +37,7 @@ def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
         response={**response, "metadata": row.response_metadata or {}},
         metadata=metadata,
         vars=row.vars,
-        testCase=present(
-            id=row.test_id, description=row.description, vars=row.vars, metadata=metadata
-        ),
+        testCase=present(id=row.test_id, description=description, vars=row.vars, metadata=metadata),
         provider={"id": provider_id, "label": row.target},
         prompt={"raw": row.prompt or "", "label": row.prompt_label},
         repeatIndex=row.repeat,
@@ -44,6 +45,27 @@ def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
         cost=row.cost_usd or 0,
         tokenUsage=response.get("tokenUsage"),
     )
+
+
+def describe_columns(rows: Iterable[EvaluationResult]) -> list[dict[str, Any]]:
+    """Promptfoo's `prompts`: one for each target and prompt, with the sums over its rows."""
+    columns: dict[tuple[str, str], dict[str, Any]] = {}
+    for row in rows:
+        if (key := (row.target, row.prompt_label)) not in columns:
+            columns[key] = dict.fromkeys((*_COUNTS.values(), "score", "cost", "totalLatencyMs"), 0)
+            columns[key] |= {"namedScores": Counter(), "namedScoresCount": Counter()}
+        sums = columns[key]
+        if row.status in _COUNTS:
+            sums[_COUNTS[row.status]] += 1
+        sums["score"] += row.score or 0
+        sums["cost"] += row.cost_usd or 0
+        sums["totalLatencyMs"] += row.duration_ms or 0
+        sums["namedScores"].update(row.named_scores)
+        sums["namedScoresCount"].update(row.named_scores.keys())
+    return [
+        {"provider": target, "label": prompt, "metrics": sums}
+        for (target, prompt), sums in columns.items()
+    ]
 
 
 def annotate(

@@ -165,3 +165,9 @@ def test_a_quote_in_a_reply_does_not_break_a_chat_written_as_json(run):
     root = {"prompts": ["[" + said + '{% endfor %}{"role": "user", "content": "{{ q }}"}]']}
     rows = run(ask("a"), ask("b"), root=root, target=lambda prompt: 'It is "so".\nYes')
     assert [each["content"] for each in rows[1].messages] == ['It is "so".\nYes', "b"]
+
+
+def test_a_stored_output_replaces_an_inherited_var():
+    tests = [ask("first", store="d"), ask("then {{ d }}")]
+    suite = {**PLAIN, "providers": ["echo"], "defaultTest": {"vars": {"d": "none"}}, "tests": tests}
+    assert [row.output for row in evaluate(suite, jobs=1)] == ["first", "then first"]

@@ -318,3 +318,21 @@ def test_a_failed_teardown_does_not_hide_the_setup_that_failed(suite, case, writ
         pytest.raises(AgentVError, match="no database"),
     ):
         evaluate("EVAL.yaml")
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        "if (prompts[0].metrics.testPassCount === 1) throw new Error('low')",
+        "if (results.some((each) => each.testCase.description === 'vital')) throw new Error('low')",
+        "process.exitCode = 1",
+    ],
+)
+def test_a_gate_in_after_all_closes(suite, write, gate):
+    write("h.mjs", f"export function afterAll({{prompts, results}}) {{ {gate}; }}")
+    check = {"type": "equals", "value": "a"}
+    test = {"description": "vital", "vars": {"say": "a"}, "assert": [check]}
+    suite(test, extensions=named("h.mjs", "afterAll"))
+    summary = evaluate("EVAL.yaml").summary
+    assert (summary.totals.passed, summary.exit_code) == (1, 3)
+    assert summary.stop_reason.count("low") + summary.stop_reason.count("exitCode") == 1

@@ -166,7 +166,9 @@ def _found(pattern: str, flags: str, *texts: str) -> bool:
 
 def _has(case: Case, key: str, wanted: str) -> bool:
     values = listed((case.test.metadata or {}).get(key))
-    return any(is_like(to_text(item), wanted) for item in values)
+    texts = [*map(to_text, values)]
+    texts += [item.strip() for text in texts for item in text.split(",")]  # as a table lists them
+    return any(is_like(text, wanted) for text in texts)
 
 
 def _by_position(span: range) -> Select:

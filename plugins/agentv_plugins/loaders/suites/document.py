@@ -23,6 +23,7 @@ from agentv_plugins.loaders.suites.reading.notices import Notices
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.reading.pointers import Pointers
 from agentv_plugins.loaders.suites.scope import SuiteScope
+from agentv_plugins.loaders.suites.switches import switched_defaults
 from agentv_plugins.loaders.suites.variables import Variables
 from agentv_plugins.loaders.suites.vocabulary import ROOT, mapping, refuse_unsupported
 from agentv_plugins.toolkit.data.values import listed
@@ -148,6 +149,8 @@ class Document:
         """`shared` runs from the most general layer to the most particular."""
         root, origin = self.root, self.origin
         self.shared: list[Layer] = []
+        if self.prompts and (switched := switched_defaults(self.environment.variables)):
+            self.shared.append(self.layer(switched, origin, is_own=False))
         if (checks := self.settings.get("assert")) is not None:
             block = origin.at(self.settings.origin("assert").keys[0])
             self.shared.append(self.layer({"assert": checks}, block, is_own=False))

@@ -10,8 +10,10 @@ from typing import Any
 from agentv_core import Attachment, Prompt, TargetError, to_text
 from agentv_plugins.targets.models.ids import Route
 from agentv_plugins.targets.models.native_prompts import native_fields
+from agentv_plugins.toolkit.data.values import strict_json
 from agentv_plugins.toolkit.files.attachments import media_type, quoted_file
 
+_OPENS_A_CHAT = re.compile(r'\s*(?:\[\s*\{\s*"role"\s*:|- role:)')
 _IMAGE_LINE = re.compile(r"(?m)^[ \t]*(data:image/[\w+.-]+;base64,[\w+/=]+)[ \t]*$")
 
 
@@ -47,6 +49,8 @@ def for_protocol(
     """The messages for litellm to translate, and the fields to send as they are."""
     if fields := native_fields(prompt, route.protocol, _system(system) if system else None):
         return chat_messages(Prompt("...")), fields
+    if prompt.messages is None and _OPENS_A_CHAT.match(prompt.text):
+        _require_readable(prompt.text)
     messages = chat_messages(prompt, system)
     if route.protocol != "gemini":
         return messages, fields
@@ -56,6 +60,19 @@ def for_protocol(
         fields["system_instruction"] = {"parts": [{"text": text} for text in told]}
         messages = [message for message in messages if message.get("role") != "system"] or messages
     return [*map(_with_images, messages)], fields
+
+
+def _require_readable(chat: str) -> None:
+    """A model would be sent the source of a broken chat, and answer it all the same."""
+    from agentv_plugins.toolkit.files.documents import parse_yaml
+
+    try:
+        (strict_json if chat.lstrip().startswith("[") else parse_yaml)(chat)
+    except ValueError as error:
+        raise TargetError(
+            f"the prompt starts as a list of messages, but cannot be read as one: {error}; "
+            "print each var in it with `| dump`, and without quotes around it"
+        ) from None
 
 
 def _with_images(message: dict[str, Any]) -> dict[str, Any]:

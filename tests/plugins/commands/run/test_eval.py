@@ -153,7 +153,7 @@ def test_a_row_has_the_fields_that_scripts_depend_on(agentv, suite, case, rows):
 )
 def test_selecting_tests(agentv, suite, case, rows, flags, chosen):
     second = case("b2", description="Second one", metadata={"area": ["tax", "law"]})
-    suite(case("a"), case("b1", metadata={"area": "tax"}), second)
+    suite(case("a"), case("b1", metadata={"area": "pay, tax"}), second)
     agentv("eval", "--run-dir", "run", "--repeat", 2, *flags.split())
     assert sorted(row["test_id"] for row in rows()) == sorted(chosen.split() * 2)
 

@@ -291,3 +291,11 @@ def test_a_provider_listed_twice_runs_twice(run):
     assert [row.target for row in run("prompts: [a]\nproviders: [echo, echo]")] == [
         *("echo #1", "echo #2")
     ]
+
+
+def test_promptfoos_switches_are_heeded_or_refused(load, mistake, monkeypatch):
+    suite = "prompts: ['{{ w | join }}']\nproviders: [echo]\ntests: [{vars: {w: [a, b]}}]"
+    monkeypatch.setenv("PROMPTFOO_EVAL_TIMEOUT_MS", "500")
+    [test] = load(suite + "\nenv: {PROMPTFOO_DISABLE_VAR_EXPANSION: true}").tests
+    assert (test.prompts[0].text, test.timeout) == ("ab", 0.5)
+    assert "PROMPT_SEPARATOR" in mistake(suite + "\nenv: {PROMPTFOO_PROMPT_SEPARATOR: ===}")

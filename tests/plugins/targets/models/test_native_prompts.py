@@ -101,3 +101,18 @@ def test_calls_are_checked_against_the_tools_as_they_were_sent(server, city, pas
     test = {"vars": {"city": city}, "assert": [{"type": "is-valid-openai-tools-call"}]}
     provider = server.provider("openai:chat:m", apiKey="k", tools=[tool])
     assert evaluate({"prompts": ["Hi"], "providers": [provider], "tests": [test]}).passed == passed
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        '[{"role": "user", "content": "{{ q }}"}{% if false %},{% endif %}]',
+        "{% if q %}- role: user{% endif %}\n  content: {{ q }}",
+    ],
+)
+def test_a_chat_that_a_var_breaks_is_not_sent_as_text(server, prompt):
+    test = {"vars": {"q": 'Note: who is "Bob"?'}, "assert": [{"type": "regex", "value": "."}]}
+    suite = {"prompts": [prompt], "providers": [server.provider("openai:chat:m", apiKey="k")]}
+    [row] = evaluate({**suite, "tests": [test]})
+    assert "| dump" in row.error
+    assert not server.calls

@@ -89,6 +89,10 @@ async function serve(request, loaded) {
     send({ id: request.id, started: true, shares: true });
     request.began = now();
     const result = await calling.invoke(run, request);
+    if (process.exitCode && request.args.some((each) => each?.hook_name)) {
+      process.exitCode = 0; // which is how a hook fails a run in Promptfoo
+      throw new Error("it set process.exitCode");
+    }
     const duration_ms = Math.round((now() - request.began) * 100) / 100;
     const value = calling.encode(result);
     await nextTurn(); // by when a promise that it forgot to await has been seen to reject
