@@ -9,7 +9,7 @@ from agentv_core.common.secrets import knows_secrets, redact
 from agentv_core.common.text import json_safe, storable
 from agentv_core.model.identity import is_derived, output_hash
 from agentv_core.model.messages import Message, ToolCall
-from agentv_core.model.scores import JsonObject, Record, SubScore, Usage, trusting
+from agentv_core.model.scores import JsonObject, Record, SubScore, Usage, named_totals, trusting
 from agentv_core.model.target import Call, Response
 
 FORMAT_VERSION = 2
@@ -113,6 +113,14 @@ class EvaluationResult(Record):
         """Every node of the tree, parents first."""
         for top in self.subscores:
             yield from top.walk()
+
+    def metric_sums(self) -> dict[str, tuple[float, float]]:
+        """For each named score, the weighted sum over its checks, and the sum of their weights."""
+        weights = {name: weight for name, (_, weight) in named_totals(self.subscores).items()}
+        return {
+            name: (mean * weights.get(name, 1), weights.get(name, 1))
+            for name, mean in self.named_scores.items()
+        }
 
     def billed(self) -> "list[tuple[str, str, EvaluationResult | Call | SubScore]]":
         """Each call with its role (`target`, `judge` or `other`) and its provider's label."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from agentv_core.model.endings import CUT_OFF
 from agentv_core.model.results import EvaluationResult
-from agentv_core.model.scores import named_totals, reaches
+from agentv_core.model.scores import reaches
 from agentv_core.model.summary import Mean, Outcome, Spend, Summary, Totals, mean_of
 from agentv_core.storage import stats
 from agentv_core.suites.suite import Suite
@@ -54,11 +54,6 @@ class _Part:
         else:
             self.unfinished[test] = state
 
-    def add_weighted(self, row: EvaluationResult) -> None:
-        totals = named_totals(row.subscores)
-        for name, mean in row.named_scores.items():
-            self.weighted[name] += mean * (totals[name][1] if name in totals else 1)
-
     def _close(self, passes: int, verdicts: int, _rows: int, gate: float | None) -> None:
         self.sums["tests"] += 1
         if verdicts:
@@ -84,7 +79,8 @@ class Tally:
     def add(self, row: EvaluationResult) -> None:
         (part := self._parts[row.suite, row.target, row.prompt_label]).add(row)
         if row.suite in self._derivers and row.score is not None:
-            part.add_weighted(row)
+            for name, (total, _) in row.metric_sums().items():
+                part.weighted[name] += total
 
     def fill(self, summary: Summary) -> None:
         """Give the summary the whole run's figures, and each column's."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,7 +11,6 @@ from agentv_plugins.toolkit.data.values import present
 from agentv_plugins.toolkit.scripting.script_context import describe_response, describe_verdict
 
 _FAILURE_REASONS = {"fail": 1, "error": 2}
-_COUNTS = {"pass": "testPassCount", "fail": "testFailCount", "error": "testErrorCount"}
 
 
 def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
@@ -49,23 +48,37 @@ def describe_result(row: EvaluationResult, provider_id: str) -> dict[str, Any]:
 
 def describe_columns(rows: Iterable[EvaluationResult]) -> list[dict[str, Any]]:
     """Promptfoo's `prompts`: one for each target and prompt, with the sums over its rows."""
-    columns: dict[tuple[str, str], dict[str, Any]] = {}
+    columns: defaultdict[tuple[str, str], list[EvaluationResult]] = defaultdict(list)
     for row in rows:
-        if (key := (row.target, row.prompt_label)) not in columns:
-            columns[key] = dict.fromkeys((*_COUNTS.values(), "score", "cost", "totalLatencyMs"), 0)
-            columns[key] |= {"namedScores": Counter(), "namedScoresCount": Counter()}
-        sums = columns[key]
-        if row.status in _COUNTS:
-            sums[_COUNTS[row.status]] += 1
-        sums["score"] += row.score or 0
-        sums["cost"] += row.cost_usd or 0
-        sums["totalLatencyMs"] += row.duration_ms or 0
-        sums["namedScores"].update(row.named_scores)
-        sums["namedScoresCount"].update(row.named_scores.keys())
+        columns[row.target, row.prompt_label].append(row)
     return [
-        {"provider": target, "label": prompt, "metrics": sums}
-        for (target, prompt), sums in columns.items()
+        {"provider": target, "label": prompt, "raw": own[0].prompt, "metrics": _metrics(own)}
+        for (target, prompt), own in columns.items()
     ]
+
+
+def _metrics(rows: list[EvaluationResult]) -> dict[str, Any]:
+    statuses = Counter(row.status for row in rows)
+    met = Counter(node.satisfied for row in rows for node in row.subscores if not node.skipped)
+    sums: defaultdict[str, float] = defaultdict(float)
+    weights: defaultdict[str, float] = defaultdict(float)
+    for row in rows:
+        for name, (total, weight) in row.metric_sums().items():
+            sums[name] += total
+            weights[name] += weight
+    return {
+        "testPassCount": statuses["pass"],
+        "testFailCount": statuses["fail"],
+        "testErrorCount": statuses["error"],
+        "assertPassCount": met[True],
+        "assertFailCount": met[False],
+        "score": sum(row.score or 0 for row in rows),
+        "cost": sum(row.cost_usd or 0 for row in rows),
+        "totalLatencyMs": sum(row.duration_ms or 0 for row in rows),
+        "namedScores": sums,
+        "namedScoreWeights": weights,
+        "namedScoresCount": weights,  # so that a sum over its count is still the mean
+    }
 
 
 def annotate(

@@ -178,6 +178,12 @@ def test_answers_of_one_form_are_still_different_answers(check, say):
     assert {test_id for test_id, _ in through(rows)} == set(CAPITALS)
 
 
+@pytest.mark.parametrize("check", [has("positive"), {"type": "is-json"}])
+def test_one_label_with_another_confidence_is_the_same_answer(check):
+    answers = {f"Review {n}": f'{{"mood": "positive", "sure": 0.9{n}}}' for n in range(3)}
+    assert through([case(q, a, [check], prompt=q) for q, a in answers.items()]) == set()
+
+
 def test_one_greeting_is_no_wrong_answer_to_another():
     said = {"Hi": "Hello there, how can I help?", "Good morning": "Morning, welcome to Acme."}
     rows = [row(q, a, judged("Greets the user", True), prompt=q) for q, a in said.items()]

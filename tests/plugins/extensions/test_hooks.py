@@ -325,12 +325,13 @@ def test_a_failed_teardown_does_not_hide_the_setup_that_failed(suite, case, writ
     [
         "if (prompts[0].metrics.testPassCount === 1) throw new Error('low')",
         "if (results.some((each) => each.testCase.description === 'vital')) throw new Error('low')",
+        "if (prompts[0].metrics.namedScores.m === 2) throw new Error('low')",
         "process.exitCode = 1",
     ],
 )
 def test_a_gate_in_after_all_closes(suite, write, gate):
     write("h.mjs", f"export function afterAll({{prompts, results}}) {{ {gate}; }}")
-    check = {"type": "equals", "value": "a"}
+    check = {"type": "equals", "value": "a", "metric": "m", "weight": 2}
     test = {"description": "vital", "vars": {"say": "a"}, "assert": [check]}
     suite(test, extensions=named("h.mjs", "afterAll"))
     summary = evaluate("EVAL.yaml").summary

@@ -75,9 +75,14 @@ def stock(subject: Subject, *, flatter: bool) -> dict[str, str]:
 
 
 def _names_its_subject(subject: Subject, other: Subject) -> bool:
-    """Whether the answer takes a word from its own question that the other test has nowhere."""
-    taken = _words(subject.answer or "") & _words(subject.prompt.text)
-    return any(len(word) > 3 for word in taken - _words(f"{other.answer} {other.prompt.text}"))
+    """Whether the two questions differ only in their subject, and the answer names its own."""
+    own = _words(subject.prompt.text) - _words(other.prompt.text)
+    named = own & _words(subject.answer or "") - _words(other.answer or "")
+    return len(own) < _LABEL and any(len(word) > 3 for word in named)
+
+
+def _names_a_text(subject: Subject) -> bool:
+    return any(check.type in SEARCHES or check.type == "equals" for check in _positive(subject))
 
 
 def _are_apart(subject: Subject, other: Subject) -> bool:
@@ -87,7 +92,9 @@ def _are_apart(subject: Subject, other: Subject) -> bool:
         return True
     if any(check.judged for check in _positive(subject)):  # any greeting meets "Greets the user"
         return len(_words(theirs)) <= _LABEL and _overlap(mine, theirs) < 0.5
-    return (mine[:1] == theirs[:1] == "{") or _overlap(mine, theirs) < 0.5
+    if mine[:1] == theirs[:1] == "{" and not _names_a_text(subject):
+        return not all(map(str.isdecimal, _words(mine) ^ _words(theirs)))
+    return _overlap(mine, theirs) < 0.5
 
 
 async def _differs(subject: Subject, other: Subject, session: Session, *, uniform: bool) -> bool:
@@ -101,8 +108,7 @@ async def _differs(subject: Subject, other: Subject, session: Session, *, unifor
     expected = subject.test.expected_output, other.test.expected_output
     if None not in expected:
         return bool(expected[0] != expected[1])
-    names_a_text = any(c.type in SEARCHES or c.type == "equals" for c in _positive(subject))
-    if (uniform or not names_a_text) and _are_apart(subject, other):
+    if (uniform or not _names_a_text(subject)) and _are_apart(subject, other):
         return True
     return _overlap(mine, theirs) < 1 and await other.passes(mine, session, free=True) is False
 

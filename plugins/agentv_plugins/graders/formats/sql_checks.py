@@ -16,8 +16,9 @@ _BANNED = " is not allowed"
 _VERBS = "select|insert|update|delete|drop|alter|truncate|merge"
 _STATEMENT = re.compile(rf"(?m)^[ \t]*(?:{_VERBS}|{_VERBS.upper()})\s")
 """With a capital first letter alone, it is prose."""
-_VERB = re.compile(rf"(?i)\b(?:{_VERBS}|create|copy|grant|call|exec|execute)\s")
+_VERB = re.compile(rf"(?i)\b(?:{_VERBS}|join|create|copy|grant|call|exec|execute)\s")
 """A block of SQL that has none is a part of a query, as an explanation may quote it."""
+_NOT_CODE = re.compile(r"--.*|'[^'\n]*'")
 _DIALECTS = {
     **{name: name for name in ("athena", "bigquery", "duckdb", "hive", "mysql", "oracle")},
     **{name: name for name in ("postgres", "redshift", "snowflake", "sqlite", "trino", "tsql")},
@@ -119,7 +120,7 @@ class ContainsSql(_Sql):
         faults = []
         for label, sql in dict.fromkeys(blocks or [("", ctx.output)]):
             faults.append(fault := self._fault(sql))
-            is_statement = (_VERB if label else _STATEMENT).search(sql)
+            is_statement = (_VERB if label else _STATEMENT).search(_NOT_CODE.sub("", sql))
             if fault and has_lists and (fault.endswith(_BANNED) or is_statement):
                 return unless(fault)
         return None in faults or unless(faults[-1])

@@ -149,7 +149,9 @@ class Document:
         """`shared` runs from the most general layer to the most particular."""
         root, origin = self.root, self.origin
         self.shared: list[Layer] = []
-        if self.prompts and (switched := switched_defaults(self.environment.variables)):
+        has_timeout = any(map(self.settings.get, ("timeout_ms", "timeout_seconds")))
+        env = self.environment.variables
+        if self.prompts and (switched := switched_defaults(env, has_timeout=has_timeout)):
             self.shared.append(self.layer(switched, origin, is_own=False))
         if (checks := self.settings.get("assert")) is not None:
             block = origin.at(self.settings.origin("assert").keys[0])

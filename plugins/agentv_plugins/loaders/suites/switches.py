@@ -16,10 +16,11 @@ _REFUSED = {
     "PROMPTFOO_DISABLE_TEMPLATING": "put the text inside {% raw %}",
     "PROMPTFOO_DISABLE_JSON_AUTOESCAPE": "print a list or an object with `| dump`",
 }
-_OFF = ("", "0", "false", "no")
+_OFF = ("", "0", "false", "no", "off", "---")
+"""The last is the usual separator of prompts."""
 
 
-def switched_defaults(env: Mapping[str, str]) -> dict[str, Any]:
+def switched_defaults(env: Mapping[str, str], *, has_timeout: bool) -> dict[str, Any]:
     """What they set for every test, as a `defaultTest` would."""
 
     def is_on(name: str) -> bool:
@@ -30,6 +31,6 @@ def switched_defaults(env: Mapping[str, str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if options := {_OPTIONS[name]: True for name in filter(is_on, _OPTIONS)}:
         found["options"] = options
-    if (limit := env.get("PROMPTFOO_EVAL_TIMEOUT_MS", "")).isdecimal():
+    if (limit := env.get("PROMPTFOO_EVAL_TIMEOUT_MS", "")).isdecimal() and not has_timeout:
         found["execution"] = {"timeout_ms": int(limit)}
     return found

@@ -16,7 +16,7 @@ from uuid import UUID, uuid4, uuid5
 from agentv_core import NoVerdictError, SuiteError, run_sync, to_json, track_file
 from agentv_plugins.loaders.suites.dialects.layers import Layers, Recorded
 from agentv_plugins.loaders.suites.reading.origin import Origin, is_yaml
-from agentv_plugins.toolkit.data.filling import fill, fill_each_other, fill_text
+from agentv_plugins.toolkit.data.filling import fill_each_other, fill_text
 from agentv_plugins.toolkit.files.documents import read_document
 from agentv_plugins.toolkit.files.references import (
     DOCUMENTS,
@@ -172,7 +172,7 @@ class Variables:
             return (written,)
         if layers.options.get("transform_vars"):
             return self._each_transformed(layers, choices)
-        return self._each(layers.vars, choices, layers.recorded)
+        return self._each(layers, choices)
 
     def _multiplies(self, name: str, items: list[Any], layers: Layers) -> bool:
         if not _may_multiply(items, layers):
@@ -184,41 +184,34 @@ class Variables:
                 )
         return not layers.dialect.is_agentv
 
-    def _each(
-        self, written: Mapping[str, Any], choices: Choices, recorded: Collection[str]
-    ) -> Iterator[dict[str, Any]]:
+    def _each(self, layers: Layers, choices: Choices) -> Iterator[dict[str, Any]]:
         for picked in _picks(choices):
             try:
-                variables = self._finish({**written, **picked}, recorded)
+                variables = self._finish({**layers.vars, **picked}, layers.recorded)
             except SuiteError as error:
                 raise error.under("vars") from None
             yield variables
 
     def _each_transformed(self, layers: Layers, choices: Choices) -> Iterator[dict[str, Any]]:
-        """`transformVars` sees each list whole. Those that it leaves or makes then multiply.
-
-        What rests on a list's item, as a var's function may, is filled in afterwards.
-        """
+        """`transformVars` sees each list whole. Those that it leaves or makes then multiply."""
         lists = {
             name: [self._text(each.path) if isinstance(each, Reference) else each for each in items]
             for name, items in choices.items()
             if isinstance(layers.vars[name], list)
         }
-        functions = [name for name, items in choices.items() if getattr(items[0], "is_code", False)]
-        unfilled = {name: f"{{{{ {name} }}}}" for name in (*lists, *functions) if lists}
         blamed = layers.holder("options", "transform_vars").origin.blamed
-        for files in _picks({name: choices[name] for name in choices if name not in lists}):
-            written = {**layers.vars, **files}
-            [given] = self._each(written | unfilled, {}, layers.recorded)
+        if lists:
+            first = next(self._each(layers, choices))
             with blamed():
-                changed = self._transformed(given | lists, layers)
+                changed = self._transformed(first | lists, layers)
+            choices = {n: each for n, each in choices.items() if not (n in lists and n in changed)}
+        for variables in self._each(layers, choices):
+            with blamed():
+                changed = self._transformed(variables | lists, layers)
                 made = {name: new for name, new in changed.items() if _may_multiply(new, layers)}
                 picks = _picks({} if layers.dialect.is_agentv else made)
                 variants = [self._named(changed | picked, layers) for picked in picks]
-            kept = {name: choices[name] for name in lists if name not in changed}
-            for variables in self._each(written, kept, layers.recorded) if lists else [given]:
-                items = {name: variables[name] for name in unfilled}
-                yield from (variables | fill(variant, items) for variant in variants)
+            yield from (variables | variant for variant in variants)
 
     def _sources(self, name: str, value: Any, layers: Layers) -> list[Any]:
         if not is_reference(value):

@@ -13,7 +13,7 @@ from agentv_plugins.targets.models.native_prompts import native_fields
 from agentv_plugins.toolkit.data.values import strict_json
 from agentv_plugins.toolkit.files.attachments import media_type, quoted_file
 
-_OPENS_A_CHAT = re.compile(r'\s*(?:\[\s*\{\s*"role"\s*:|- role:)')
+_LIKE_A_CHAT = re.compile(r'(?s)\s*(?:\[\s*\{\s*"role"\s*:.*\}[\s,]*+\]\s*\Z|- role:)')
 _IMAGE_LINE = re.compile(r"(?m)^[ \t]*(data:image/[\w+.-]+;base64,[\w+/=]+)[ \t]*$")
 
 
@@ -49,7 +49,7 @@ def for_protocol(
     """The messages for litellm to translate, and the fields to send as they are."""
     if fields := native_fields(prompt, route.protocol, _system(system) if system else None):
         return chat_messages(Prompt("...")), fields
-    if prompt.messages is None and _OPENS_A_CHAT.match(prompt.text):
+    if prompt.messages is None and _LIKE_A_CHAT.match(prompt.text):
         _require_readable(prompt.text)
     messages = chat_messages(prompt, system)
     if route.protocol != "gemini":

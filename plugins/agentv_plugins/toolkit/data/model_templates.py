@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentv_core import Scope
-from agentv_plugins.toolkit.data.filling import lone_value
+from agentv_plugins.toolkit.data.filling import lone_value, named_in
 from agentv_plugins.toolkit.data.values import strings_in
 
 _TAG = re.compile(r"(?<![$=])\{\{-?\s*[A-Za-z_][\w.]*+\s*+[-}|\[(]|\{%-?\s*(?:if|for|set|raw)\b")
-"""Schemas and examples have other braces, which are plain text."""
+"""Other braces, as in code and examples, are plain text unless they name a var of the test."""
 
 
 def has_templates(setting: Any) -> bool:
-    """Whether any text in a setting is a template."""
-    return any(map(_TAG.search, strings_in(setting)))
+    """Whether any text in a setting may be a template."""
+    return any(_TAG.search(text) or named_in(text) for text in strings_in(setting))
 
 
 def printed_by(setting: Any) -> set[str]:
@@ -31,7 +31,9 @@ def rendered(setting: Any, variables: Mapping[str, Any]) -> Any:
         return {key: rendered(item, variables) for key, item in setting.items()}
     if isinstance(setting, list):
         return [rendered(item, variables) for item in setting]
-    if not (isinstance(setting, str) and _TAG.search(setting)):
+    if not isinstance(setting, str):
+        return setting
+    if not (_TAG.search(setting) or named_in(setting) & variables.keys()):
         return setting
     whole = lone_value(setting, variables)
     names = {"vars": variables, **variables}

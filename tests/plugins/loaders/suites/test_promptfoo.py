@@ -201,7 +201,7 @@ def test_each_check_counts_in_a_derived_metric(load):
         ("{w: [a, b]}", "({q: vars.w.join('+'), w: ''})", ["a+b "]),
         ("{w: [a, b]}", "({...vars, q: vars.w.length})", ["2 a", "2 b"]),
         ("{w: [a, b], say: 'Say {{ w }}'}", "({q: vars.say + '!'})", ["Say a! a", "Say b! b"]),
-        ("{w: [a, b], up: file://up.py}", "({q: vars.up + '!'})", ["A! a", "B! b"]),
+        ("{w: [a, b], up: file://up.py}", "({q: vars.up.repeat(2)})", ["AA a", "BB b"]),
         ("{w: [file://t.txt, b]}", "({q: vars.w[0], w: ''})", ["text "]),
         ("{w: 1, q: 1}", "({q: true})", ["true 1"]),
         ("{w: 'a;b'}", "({q: vars.w.split(';')})", ["a a;b", "b a;b"]),
@@ -298,4 +298,6 @@ def test_promptfoos_switches_are_heeded_or_refused(load, mistake, monkeypatch):
     monkeypatch.setenv("PROMPTFOO_EVAL_TIMEOUT_MS", "500")
     [test] = load(suite + "\nenv: {PROMPTFOO_DISABLE_VAR_EXPANSION: true}").tests
     assert (test.prompts[0].text, test.timeout) == ("ab", 0.5)
+    timed = load(suite + "\nevaluateOptions: {timeoutMs: 9000}")
+    assert (timed.settings["timeout"], next(iter(timed.tests)).timeout) == (9, None)
     assert "PROMPT_SEPARATOR" in mistake(suite + "\nenv: {PROMPTFOO_PROMPT_SEPARATOR: ===}")

@@ -61,6 +61,18 @@ def test_a_system_message_that_prints_an_unknown_name_is_refused(server):
     assert body["messages"][0]["content"] == plain
 
 
+@pytest.mark.parametrize("system", ["${{ n }}", "${{ n or 1 }}", "${{ n / 2 * 2 }}"])
+def test_any_braces_that_name_a_var_are_filled_in(server, system):
+    [body] = run(server, "openai:chat:m", "Hi", {"n": 4}, system=system)
+    assert body["messages"][0]["content"] == "$4"
+
+
+def test_a_question_that_follows_a_transcript_is_text(server):
+    chat = '[{"role": "user", "content": "hi"}]'
+    [body] = run(server, "openai:chat:m", "{{ chat }}\nSum it up.", {"chat": chat})
+    assert body["messages"] == [{"role": "user", "content": f"{chat}\nSum it up."}]
+
+
 def test_the_file_of_a_prompts_system_message_keys_the_cache(server):
     prompt = {"raw": "Hi", "label": "a", "config": {"system": "file://system.txt"}}
     for verb in ("Sell", "Buy"):

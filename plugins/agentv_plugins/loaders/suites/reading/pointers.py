@@ -11,6 +11,7 @@ from agentv_plugins.toolkit.files.references import DOCUMENTS, resolve, without_
 from agentv_plugins.toolkit.files.yaml_values import MAX_DEPTH
 
 MAX_VALUES = 5_000_000
+_OF_SCHEMAS = ("#", "$defs", "definitions")
 _HOLD_SCHEMAS = ("value", "config", "vars", "schema", "parameters", "expected_output")
 
 
@@ -64,12 +65,15 @@ class Pointers:
     def _is_ours(self, pointer: str, file: _File, *, in_schema: bool) -> bool:
         """Whether it is to be followed here, and not by whatever reads a JSON Schema."""
         first = pointer.removeprefix("#/").partition("/")[0]
-        if not (in_schema or first in ("#", "$defs", "definitions")):
+        if not (in_schema or first in _OF_SCHEMAS):
             return True
         name = without_scheme(pointer).partition("#")[0]
         if name.endswith(DOCUMENTS) and "://" not in name:
             return not self._is_dataset
-        return isinstance(file.data, dict) and first in file.data
+        if not (isinstance(file.data, dict) and first in file.data):
+            return False
+        name = pointer.removeprefix(f"#/{first}/").partition("/")[0]
+        return not (in_schema and first in _OF_SCHEMAS) or name in (file.data[first] or ())
 
     def _count(self, values: int, depth: int) -> None:
         self._size += values
