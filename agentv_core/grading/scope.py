@@ -206,6 +206,8 @@ class Scope:
             slip = nearest("type", [str(key) for key in spec])
             if slip and slip != "type":
                 raise SuiteError(f"unknown key '{slip}' in a check; did you mean 'type'?", slip)
+            if any(" " in str(key) for key in spec):
+                raise SuiteError("a sentence that has a colon must be put in quotes")
             raise SuiteError("a check needs a 'type', such as `type: contains`")
         negated = written[:4].lower() in ("not-", "not_") and (
             registry.has("graders", written[4:]) or not registry.has("graders", written)

@@ -96,7 +96,8 @@ class RunFolder:
                 if start.strip() and whole and mark not in start:
                     return f"{file} was not written by agentv; name another folder"
         if not resume and self.results.is_file() and self.results.stat().st_size:
-            return f"{self.path} holds a run already; add --resume, or name another folder"
+            advice = "name another folder, or add --resume to bring that run up to date"
+            return f"{self.path} holds a run already; {advice}"
         return None
 
     def append(self, lines: bytes) -> None:

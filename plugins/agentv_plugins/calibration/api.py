@@ -19,7 +19,7 @@ from agentv_plugins.toolkit.files.references import shown
 from agentv_plugins.toolkit.labels.correction import COLUMN, with_labels
 from agentv_plugins.toolkit.labels.estimates import corrections
 from agentv_plugins.toolkit.labels.matches import Matches
-from agentv_plugins.toolkit.labels.matching import Labels
+from agentv_plugins.toolkit.labels.matching import SKIPPED, Labels
 from agentv_plugins.toolkit.labels.reading import LabelSource
 
 RunSource = str | os.PathLike[str] | Run | None
@@ -165,6 +165,11 @@ def _obstacles(
             "The gate is not met, as there is no verdict for "
             f"{counted(overall.no_verdict, 'label')}. "
             "Run those cases again with `agentv eval --retry-errors`."
+        )
+    elif skipped := sum(why == SKIPPED for _, why in matches.unused):
+        yield (
+            f"The gate is not met, as the checks of {counted(skipped, 'label')} were skipped. "
+            "Grade them with `agentv eval --resume --no-economy`."
         )
     elif lost > overall.labelled:
         yield (

@@ -115,7 +115,8 @@ def _observed(
 def _of_case(source: Labelled, row: EvaluationResult) -> Observation:
     counted = [node for node in row.subscores if node.weight]
     against = [node for node in counted if not (node.satisfied or node.skipped)]
-    reason = "; ".join(filter(None, (n.reason for n in against or filter(is_judged, counted))))
+    judged = (node for node in counted if is_judged(node) and not node.skipped)
+    reason = "; ".join(filter(None, (node.reason for node in against or judged)))
     return _observed(source, None, source.verdict, row.error or reason)
 
 

@@ -100,6 +100,9 @@ def untrusted(error: BaseException) -> TargetError | None:
     if said is None:
         return None
     why = said.partition(_VERIFY_FAILED)[2].partition("(_ssl")[0].strip(" :.")
+    if "mismatch" in why:
+        advice = "Call the server by a name that its certificate has"
+        return TargetError(f"the server's certificate is for another host ({why}). {advice}")
     return TargetError(
         f"the server's certificate is not trusted{f' ({why})' if why else ''}. To trust a private "
         "certificate authority, set REQUESTS_CA_BUNDLE to the path of its PEM file"

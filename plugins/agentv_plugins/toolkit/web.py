@@ -93,6 +93,12 @@ def proxy_for(url: str, system: Mapping[str, str], env: Mapping[str, str]) -> st
         ):
             return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if re.search(r"[#?/].*@", proxy.partition("://")[2]):  # libraries would quote the password
+        raise TargetError(
+            f"the login in {parts.scheme.upper()}_PROXY holds one of # ? /, which end the host's "
+            "name; write them as %23, %3F and %2F",
+            fatal=True,
+        )
     conceal({"url": proxy, "authorization": _split_login(proxy)[1]})
     return proxy
 

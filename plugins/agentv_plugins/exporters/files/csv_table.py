@@ -11,7 +11,7 @@ from typing import Any
 from agentv_core import EvaluationResult, Run, redact, to_json, to_text
 from agentv_plugins.exporters.files.guarded import GuardedExporter
 from agentv_plugins.toolkit.display.reporting import marked_rows, replacing
-from agentv_plugins.toolkit.display.shortfalls import shortfalls
+from agentv_plugins.toolkit.display.shortfalls import shortfalls, skips
 
 _FIELDS = ("suite", "test_id", "target", "prompt_label", "repeat", "status", "score")
 _DETAILS = ("output", "error", "prompt", "expected_output", "cost_usd", "duration_ms", "cached")
@@ -62,7 +62,7 @@ def _spread(values: Mapping[str, Any], names: list[str] | None) -> list[Any]:
 def _values(row: EvaluationResult, scores: list[str] | None, names: list[str] | None) -> list[Any]:
     return [
         *(getattr(row, field) for field in _FIELDS),
-        "\n".join(shortfalls(row)),
+        "\n".join(shortfalls(row) or skips(row)),
         *(getattr(row, field) for field in _DETAILS),
         row.usage and row.usage.total,
         *_billed(row, "judge"),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentv_core import hookimpl
+from agentv_core import SuiteError, hookimpl, registry
 
 _RUBRICS = "llm-rubric llm-grader llm-judge agent-judge agent-rubric rubrics rubric"
 
@@ -25,4 +25,7 @@ def agentv_graders() -> dict[str, object]:
 
 @hookimpl
 def agentv_plain_checks(sentences: list[str]) -> dict[str, Any]:
+    for text in sentences:
+        if "-" in text and " " not in text and registry.has("graders", text.removeprefix("not-")):
+            raise SuiteError(f"'{text}' would be a sentence for the judge; write `type: {text}`")
     return {"type": "llm-rubric", "value": sentences, "weight": len(sentences)}

@@ -61,6 +61,12 @@ class WrittenPrompt:
             names |= set(re.findall(r"\{\{\s*vars\.(\w+)[\w.]*\s*\}\}", " ".join(self.texts)))
         return names - {"vars", "env"}
 
+    @cached_property
+    def in_single_braces(self) -> set[str]:
+        """The names that it has only as `{name}`, which prints nothing."""
+        names = re.findall(r"(?<!\{)\{(\w+)\}(?!\})", " ".join(self.texts))
+        return set(names) - self.printed
+
     def may_differ(self, made: Prompt, variables: Mapping[str, Any]) -> bool:
         """Whether `whole_values` could matter to what a model is sent."""
         return bool(made.messages or made.files or not isinstance(self.body, str)) or bool(

@@ -136,6 +136,10 @@ def _unknown(name: str, head: str, separator: str) -> str:
         known = [pattern.partition(":")[0] for pattern in patterns if ":" in pattern]
     else:
         known = [pattern for pattern in patterns if "*" not in pattern] + catalogue.names()
+    if re.search(r"\.(?:py|[cm]?[jt]s)(?::\w+)?$", name):
+        return f"unknown provider '{name}'; did you mean 'file://{name}'?"
+    if re.match(r"(?:localhost|[\d.]+):\d", name):
+        return f"unknown provider '{name}'; did you mean 'http://{name}'?"
     if near := Keys.nearest(head, known, cutoff=0.7):
         return f"unknown provider '{name}'; did you mean '{name.replace(head, near, 1)}'?"
     return (

@@ -38,8 +38,12 @@ def shortfalls(row: EvaluationResult, most: int | None = None) -> list[str]:
             rules.append(_line(path, text))
     if most is not None and len(checks) > most:
         checks[most:] = [f"… and {len(checks) - most:,} more"]
-    skipped = [f"skipped: {counted(row.skipped, 'judged check')}"] if row.skipped else []
-    return checks + rules[:most] + skipped
+    return checks + rules[:most] + skips(row)
+
+
+def skips(row: EvaluationResult) -> list[str]:
+    """A line for the checks that `--economy` skipped, if it skipped any."""
+    return [f"skipped: {counted(row.skipped, 'judged check')}"] if row.skipped else []
 
 
 def _blamed(whole: Whole, path: str) -> Iterator[tuple[str, Whole | CriterionResult]]:

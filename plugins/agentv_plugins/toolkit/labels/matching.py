@@ -29,6 +29,9 @@ _NAMES = {"suite": "suite", "target": "target", "prompt": "prompt_label"}
 _Unused = list[tuple[Label, str]]
 _Observer = Callable[[Sequence[Match]], None]
 
+SKIPPED = "its check was skipped; regrade without --economy"
+"""Why a label is not used, if its run was made with `--economy`."""
+
 
 class _NoMatchError(Exception):
     """Why a label cannot be used in a run."""
@@ -239,7 +242,7 @@ def _check(label: Label, row: EvaluationResult, former: FormerChecks) -> SubScor
     found = checks_named(row, label.check) or (_reworded(row, *was) if was else [])
     if len(found) == 1:
         if found[0].skipped:
-            raise _NoMatchError("its check was skipped; regrade without --economy")
+            raise _NoMatchError(SKIPPED)
         return found[0]
     names = _listed(clip(check.name, 40) for check in found or checks_in(row.subscores))
     if found:

@@ -11,7 +11,7 @@ def build_target(spec: object, scope: Scope) -> Target:
     """`spec` is an id, or a mapping with one."""
     given = _KEYS.read({"id": spec} if isinstance(spec, str) else spec, scope.warn)
     if not isinstance(name := given.get("id"), str) or not name.strip():
-        raise SuiteError("a provider needs an 'id'")
+        raise SuiteError("a provider needs an 'id'; write one with no space after its colon")
     for key in ("config", "env"):
         if not isinstance(given.get(key) or {}, dict):
             raise SuiteError("must be a mapping of keys to values", key)

@@ -97,6 +97,9 @@ class Questions:
         for prompt in written:
             if not prompt.printed <= variables.keys():
                 self.usage.lacks(prompt.printed - variables.keys(), prompt.origin, layers.origin)
+            for name in prompt.in_single_braces and prompt.in_single_braces & variables.keys():
+                said = f"{{{name}}} is sent as it is; to print the var, write {{{{ {name} }}}}"
+                document.warn(said, prompt.origin)
             try:
                 prompts.append(made := prompt.render(scope, whole_values=layers.own_first))
                 if not layers.dialect.is_certain and prompt.may_differ(made, variables):
