@@ -7,7 +7,7 @@ from agentv_core.common.collector import collector_paused
 
 with collector_paused():
     from agentv_core.api import Check, GradeOptions, aevaluate, agrade, evaluate, grade
-    from agentv_core.calling.session import Cache, Session
+    from agentv_core.calling.session import Session
     from agentv_core.common.errors import (
         AgentVError,
         NoVerdictError,
@@ -31,7 +31,7 @@ with collector_paused():
     from agentv_core.grading.context import Context
     from agentv_core.grading.grader import Grader
     from agentv_core.grading.scope import Checks, Judge, Scope, Template
-    from agentv_core.hookspecs import hookimpl
+    from agentv_core.hookspecs import Table, hookimpl
     from agentv_core.model.messages import Attachment, Message, Prompt, ToolCall
     from agentv_core.model.results import EvaluationResult
     from agentv_core.model.scores import CriterionResult, Record, SubScore, Usage, reaches
@@ -59,7 +59,6 @@ __all__ = [
     "Analysis",
     "Attachment",
     "BaseTest",
-    "Cache",
     "Case",
     "Check",
     "Checks",
@@ -98,6 +97,7 @@ __all__ = [
     "Suite",
     "SuiteError",
     "Summary",
+    "Table",
     "Target",
     "TargetError",
     "Template",

@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from agentv_core.calling.session import Cache
+from agentv_core.calling.session import Session
 from agentv_core.grading.context import Context
 from agentv_core.grading.grader import Grader
 from agentv_core.grading.scope import Filters, Scope, Template
@@ -50,6 +50,7 @@ hookimpl = pluggy.HookimplMarker("agentv")
 registry.hookspecs = sys.modules[__name__]
 
 Table = Mapping[str, object]
+"""What a hook that offers things returns: by name, each thing or a "module:name" path to it."""
 
 
 @hookspec
@@ -156,7 +157,7 @@ def agentv_transform(source: str, scope: Scope | None) -> Callable[[Context], An
 
 
 @hookspec(firstresult=True)
-def agentv_cache(folder: Path) -> Cache | None:
+def agentv_cache(folder: Path) -> Session.Cache | None:
     """Open the store of replies that lives in `folder`."""
 
 

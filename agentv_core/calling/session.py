@@ -29,19 +29,6 @@ OWN_CODE_AT_ONCE = 4
 UNUSABLE_RETRIES = 2
 
 
-class Cache(Protocol):
-    """A store of serialised replies, as `agentv_cache` returns it."""
-
-    def get(self, key: str) -> bytes | None:
-        """The reply, unless there is none or it is too old."""
-
-    def put(self, key: str, value: bytes) -> None:
-        """Keep a reply. A store that cannot should warn, and not raise."""
-
-    def close(self) -> None:
-        """Called once, at the end of the run."""
-
-
 class UnusableReplyError(NoVerdictError):
     """A judge answered, but with nothing that could be read. `reply` is what it said."""
 
@@ -64,6 +51,18 @@ class _Flight:
 class Session:
     """The limits, retries and cache that the cases of one run share."""
 
+    class Cache(Protocol):
+        """A store of serialised replies, as `agentv_cache` returns it."""
+
+        def get(self, key: str) -> bytes | None:
+            """The reply, unless there is none or it is too old."""
+
+        def put(self, key: str, value: bytes) -> None:
+            """Keep a reply. A store that cannot should warn, and not raise."""
+
+        def close(self) -> None:
+            """Called once, at the end of the run."""
+
     jobs: int | None = None
     timeout: float | None = None
     cache_dir: Path | None = None
@@ -82,10 +81,10 @@ class Session:
         return asyncio.Semaphore(self.jobs or OWN_CODE_AT_ONCE)
 
     @cached_property
-    def _cache(self) -> Cache | None:
+    def _cache(self) -> Session.Cache | None:
         return registry.call("cache", folder=self.cache_dir) if self.cache_dir else None
 
-    def _cache_for(self, target: Target, request: Request) -> Cache | None:
+    def _cache_for(self, target: Target, request: Request) -> Session.Cache | None:
         wanted = target.caches[request.judging is not None] and not request.fresh
         return self._cache if wanted else None
 

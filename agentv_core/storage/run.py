@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from agentv_core.common.batches import in_batches
 from agentv_core.common.errors import AgentVError
+from agentv_core.common.tracking import track_file
 from agentv_core.model.results import FORMAT_VERSION, EvaluationResult
 from agentv_core.model.summary import Summary
 from agentv_core.plugins.registry import registry
@@ -258,6 +259,7 @@ class Run:
 
 def require_not_among(path: Path, inputs: Iterable[Path]) -> None:
     if path.exists() and any(os.path.exists(file) and path.samefile(file) for file in inputs):
+        track_file(path)  # or a report of this very error would replace it
         raise AgentVError(f"{path} is part of the run or its suite; write to another file")
 
 

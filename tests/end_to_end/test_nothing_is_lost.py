@@ -198,3 +198,11 @@ def test_a_refused_run_leaves_no_green_report(agentv, write, settings, flags, sa
     assert agentv("eval", *flags).returncode == 2
     assert "Passed" not in (report := Path("r.xml").read_text())
     assert said in report
+
+
+def test_a_regrade_that_refuses_to_replace_a_file_leaves_it(agentv, write):
+    write("prompt.txt", "Hi")
+    write("EVAL.yaml", "prompts: [file://prompt.txt]\nproviders: [echo]\ntests: [{}]")
+    agentv("eval")
+    agentv("regrade", "-o", "prompt.txt")
+    assert Path("prompt.txt").read_text() == "Hi"

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from agentv_core import Cache, hookimpl
+from agentv_core import Session, hookimpl
 
 
 @hookimpl
-def agentv_cache(folder: Path) -> Cache:
+def agentv_cache(folder: Path) -> Session.Cache:
     from agentv_plugins.cache.store import Store
 
     return Store(folder)

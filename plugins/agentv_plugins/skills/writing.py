@@ -9,7 +9,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agentv_core import Grader, LoadOptions, Prompt, Suite, SuiteError, Test, load_suites, to_text
+from agentv_core import (
+    Grader,
+    LoadOptions,
+    Prompt,
+    Suite,
+    SuiteError,
+    Test,
+    conceal,
+    load_suites,
+    redact,
+    to_text,
+)
 from agentv_plugins.skills.documents import KEPT, NO_SKILL, bans_in, sentence_of
 from agentv_plugins.toolkit.checks import SkillGrader
 from agentv_plugins.toolkit.files.references import is_reference
@@ -89,6 +100,10 @@ class _Export:
         bans = [sentence for sentence, _ in bans_in(kept)]  # they come back under their own key
         item[self.key] = [_as_written(each, objects) for each in sentences if each not in bans]
         item |= {key: value for key, value in kept.items() if key not in (*item, "assertions")}
+        conceal(dict(test.vars))  # so that a key among them is known
+        if (masked := redact(item)) != item:
+            self.warn(f"{name} holds a secret, which was masked; write `{{{{ env.NAME }}}}` there")
+            item = masked
         for skill, triggers in labels.items():
             self.labelled.setdefault(skill, []).append({**item, "should_trigger": triggers})
         if not labels:

@@ -347,3 +347,19 @@ def test_a_few_labels_that_still_fit_do_not_open_the_gate():
     labels[:12] = labels_for(truth[:12])
     found = calibrate(run_of(truth), labels, min_kappa=0.6)
     assert (found.overall.kappa, found.exit_code) == (1, 3)
+
+
+def test_the_gate_is_not_met_while_a_labelled_check_was_skipped():
+    def judge(prompt):
+        return {"pass": "good" in prompt}
+
+    checks = [
+        {"type": "contains", "value": "!"},
+        {"type": "llm-rubric", "value": "Kind", "name": "k"},
+    ]
+    says = [*["good!", "bad!"] * 6, "good"]
+    tests = [{"id": f"t{n}", "input": say, "assert": checks} for n, say in enumerate(says)]
+    run = evaluate({"tests": tests}, target="echo", judge=judge, economy=True)
+    labels = labels_for([say == "good!" for say in says], check="k")
+    [obstacle] = calibrate(run, labels, min_kappa=0.6).obstacles
+    assert "--no-economy" in obstacle

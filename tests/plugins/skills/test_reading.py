@@ -149,3 +149,11 @@ def test_a_skill_triggers_however_its_name_is_typed(write):
     used = {"output": "Hi", "metadata": {"skillCalls": [{"name": "pdf-tools"}]}}
     [row] = evaluate(write("evals.json", json.dumps(evals)), target=lambda _: used)
     assert row.status == "fail"
+
+
+def test_the_export_masks_a_key_among_the_vars(write):
+    key, warned = "sk-Zq30aB3dE5fG7hJ9kL", []
+    test = {"id": "a", "input": "Use {{ api_key }}", "vars": {"api_key": key}, "assert": ["Ends"]}
+    files = transpile(write("EVAL.yaml", json.dumps({"tests": [test]})), warn=warned.append)
+    assert key not in json.dumps(files)
+    assert "holds a secret" in warned[-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -55,6 +56,7 @@ _OWN = (
 )
 _WITHOUT_EFFECT = ("stream", "omit_defaults", "base_path")
 """They change nothing in the answer: replies are read whole, and no default is ever sent."""
+_LIKE_A_KEY = re.compile(r"^(?!.*\{\{)(?:sk-|(?=.*[a-z])(?=.*\d).{24})")
 _GROUPS = ("generation_config", "inference_config")
 _MAPPINGS = (
     *("headers", "passthrough", "response_format", "response_schema", "response_json_schema"),
@@ -119,6 +121,8 @@ def _checked(name: str, value: Any, base_dir: Path) -> Any:
     if name == "response_schema" and isinstance(value, str):
         with suppress(ValueError):
             value = strict_json(value)
+    if name == "api_key_envar" and _LIKE_A_KEY.search(str(value)):
+        raise SuiteError("must be the name of a variable, and not the key; `apiKey` takes that")
     if name == "is_reasoning_model" and not isinstance(value, bool):
         raise SuiteError("must be true or false")
     if name in _MAPPINGS and not isinstance(value, dict):

@@ -30,6 +30,8 @@ _RECIPES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
 _RUNNER = re.compile(r"\.|source|(?:ba|z)?sh|python[\d.]*|node|ruby|perl")
 _WORD = re.compile(r"""(>\s*)?(?:"([^"$\n]*)"|'([^'\n]*)'|([^\s'";&|<>()=]+))""")
 _NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+_SETTINGS = (".yaml", ".yml", ".toml")
+_TEST_RUNNERS = ("pytest", "unittest")
 _TEST_FILE = re.compile(r"(?:test_.*|.*_test|conftest)\.py")
 _NO_TESTS = re.compile(r"\..*|venv|node_modules|build|dist")
 _UPWARDS = re.compile(r"\.\.|\bparents?\b|dirname\(.*dirname\(")
@@ -48,7 +50,8 @@ def named_scripts(command: str | Sequence[str], *folders: Path) -> list[Path]:
 def track_command(command: str | Sequence[str], env: Mapping[str, str], *folders: Path) -> None:
     """Track a command's programs, the scripts that it names, and the code that those name.
 
-    Data files are left out: the command may write to them, and no run could then be resumed.
+    So are the files of settings that it names. Other data is left out: the command may write to
+    it, and no run could then be resumed.
     """
     paths = tuple(env.get(name, os.environ.get(name, "")) for name in ("PATH", "PYTHONPATH"))
     line = command if isinstance(command, str) else tuple(command)
@@ -119,11 +122,14 @@ class _Search:
         # As in `python -m bot`, `sh -c "python bot.py"` and `node -e "require('./bot')"`.
         code = [b for a, b in pairwise(words) if a in ("-m", "-c", "-e")]
         self._add(self._mentioned(" ".join(code), self.roots, _SOURCES))
-        if "pytest" in words:
-            here, given = self.folders[0], words[words.index("pytest") + 1 :]
-            named = (here / word.partition("::")[0] for word in filter(None, given))
-            for path in [*filter(os.path.exists, named)] or [here]:
-                self._add(_tests_in(path))
+        settings = (here / w for here in self.folders for w in words if w.endswith(_SETTINGS))
+        self._add(filter(os.path.isfile, settings))
+        for place, word in enumerate(words):
+            if os.path.basename(word) in _TEST_RUNNERS:
+                given = [each.partition("::")[0] for each in words[place + 1 :] if each]
+                named = (here / each for here in self.folders for each in given)
+                for path in [*filter(os.path.exists, named)] or self.folders[:1]:
+                    self._add(_tests_in(path))
         while self.pending:
             self._follow(self.pending.pop(0))
         return self.found

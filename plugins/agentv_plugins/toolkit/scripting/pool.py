@@ -207,6 +207,8 @@ class Pool:
             host.heard = monotonic()
             if files:
                 self._watch(host, files)
+            if "read" in message:  # an edit to these starts no new process
+                host.files = host.files.union(message["read"])
             if "ended" in message:
                 self._bury(host, message["ended"])
             elif "loaded" in message:

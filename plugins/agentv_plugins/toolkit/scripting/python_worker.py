@@ -32,6 +32,9 @@ _ONLY_AST = 0x400
 _VARARGS = 0x04
 _COROUTINE = 0x80
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
+_TEXTS = (".txt", ".md", ".j2", ".jinja", ".jinja2", ".prompt", ".yaml", ".yml", ".toml")
+"""Prompts and settings. Other data may be a cache or a log, whose change is no edit."""
+_MOST_TEXTS = 200
 _WRITING = os.O_WRONLY | os.O_RDWR
 _SCALARS = {"date", "time", "timedelta", "Decimal", "Fraction", "UUID", "PurePath"}
 _ENVELOPE = {"output", "error", "pass", "pass_", "passed"}
@@ -163,6 +166,8 @@ class _Worker:
         self.ran: list[str] = []
         """Files of code that ran, or failed to compile, and that agentv is yet to hear of."""
         self.seen: set[str] = {INLINE}
+        self.read: dict[str, bool] = {}
+        """The prompts and settings that the code opened, and whether agentv has heard of each."""
         self.written: set[str] = set()
         self.workspaces: tuple[str, ...] = ()
 
@@ -203,8 +208,11 @@ class _Worker:
             for word in " ".join(str(each)[:1000] for each in words).split():
                 if word.endswith(_SCRIPTS):
                     self.note(os.path.join(os.fsdecode(args[2] or ""), word))
-        elif event == "open" and args[2] & _WRITING and str(args[0]).endswith(_SCRIPTS):
-            self.written.add(os.path.abspath(args[0]))
+        elif event == "open" and (path := str(args[0])).endswith(_SCRIPTS + _TEXTS):
+            if args[2] & _WRITING:
+                self.written.add(os.path.abspath(path))
+            elif path.endswith(_TEXTS) and len(self.read) < _MOST_TEXTS:
+                self.read.setdefault(os.path.abspath(path), False)
 
     def note(self, name: object) -> None:
         if isinstance(name, str) and name not in self.seen:
@@ -350,6 +358,9 @@ class _Worker:
         if count := len(self.ran):
             files = [name for name in self.ran[:count] if self.is_source(name)]
             reply.update(files=files, stdlib=os.path.dirname(os.__file__))
+        if new := [name for name, is_heard in self.read.copy().items() if not is_heard]:
+            self.read.update(dict.fromkeys(new, True))
+            reply["read"] = [n for n in new if "-packages" not in n and self.is_source(n)]
         self.replies.write(_encode(reply).encode() + b"\n")
         self.replies.flush()
         del self.ran[:count]

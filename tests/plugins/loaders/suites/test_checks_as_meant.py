@@ -226,3 +226,28 @@ def test_an_expected_output_that_nothing_reads(load, warned, value, warnings):
     test = {"input": "a", "expected_output": "a", "assert": [{"type": "equals", "value": value}]}
     load(json.dumps({"target": "echo", "tests": [test]}))
     assert len(warned) == warnings
+
+
+@pytest.mark.parametrize(
+    ("provider", "check", "said"),
+    [
+        ("echo", "is-json", "write `type: is-json`"),
+        ("echo", "{Says this: hello}", "put in quotes"),
+        ("app.py", "{type: is-json}", "file://app.py"),
+        ("'localhost:8097/chat'", "{type: is-json}", "http://localhost"),
+        (
+            "{id: 'openai:m', config: {apiKeyEnvar: sk-Zq05aB3dE5}}",
+            "{type: is-json}",
+            "not the key",
+        ),
+    ],
+)
+def test_a_beginners_mistake_names_the_next_step(mistake, provider, check, said):
+    message = mistake(f"prompts: [Hi]\nproviders: [{provider}]\ntests: [{{assert: [{check}]}}]")
+    assert said in message
+    assert "Zq05" not in message
+
+
+def test_a_var_in_single_braces_is_warned_of(load, warned):
+    load("prompts: ['Capital of {land}?']\nproviders: [echo]\ntests: [{vars: {land: Peru}}]")
+    assert any("write {{ land }}" in each for each in warned)

@@ -1,5 +1,6 @@
 """A resumed run keeps no answer from a target that has changed, and all of the others."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -102,3 +103,31 @@ def test_a_new_key_is_no_change(write, monkeypatch):
         monkeypatch.setenv("BOT_API_KEY", f"sk-made-up-0123456789-{resume}")
         assert passes("file://bot.py", resume=resume)
     assert Path("calls").read_text() == "x"
+
+
+@pytest.mark.parametrize("target", ["file://bot.py", "exec: sh bot.sh city.yaml"])
+def test_the_settings_that_a_target_reads(write, target):
+    write("bot.py", "def call_api(prompt): return {'output': open('city.yaml').read()}")
+    write("bot.sh", 'cat "$1"')
+    write("city.yaml", "Lima")
+    assert passes(target)
+    write("city.yaml", "Quito")
+    assert not passes(target, resume=True)
+
+
+def test_a_file_that_a_python_target_writes_is_no_change(write):
+    note = "open('log.txt', 'a').write('x'); open('log.txt').read()"
+    write("bot.py", f"def call_api(prompt): {note}; return {{'output': 'Lima'}}")
+    assert passes("file://bot.py")
+    write("log.txt", "")
+    assert passes("file://bot.py", resume=True)
+    assert not Path("log.txt").read_text()
+
+
+def test_the_tests_that_a_check_runs(write):
+    command = f"{sys.executable} -m unittest discover -s checks"
+    suite = {"tests": [{"input": "Hi", "assert": [{"type": "script", "command": command}]}]}
+    code = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): assert {}"
+    for holds in (True, False):
+        write("checks/test_it.py", code.format(holds))
+        assert evaluate(suite, target="echo", run_dir="run", resume=not holds).passed == holds

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from agentv_core import evaluate
 from agentv_plugins.targets.models import access
 from support.model_server import ModelServer, ask
 
@@ -41,3 +42,11 @@ def test_a_proxy(server, bypass, calls):
         env = {"HTTP_PROXY": proxy.url.removesuffix("/v1"), "NO_PROXY": bypass}
         assert ask({**server.provider(), "env": env}).output == "Oslo"
     assert (len(proxy.calls), len(server.calls)) == calls
+
+
+def test_a_proxy_password_that_breaks_its_url_is_not_quoted(server):
+    env = {"HTTP_PROXY": "http://me:hun#ter2@127.0.0.1:9", "NO_PROXY": ""}
+    suite = {"prompts": ["Hi"], "env": env, "tests": [{}]}
+    [row] = evaluate({**suite, "providers": [server.provider("openai:chat:m", apiKey="k")]})
+    assert "%23" in row.error
+    assert "hun" not in row.error
