@@ -52,7 +52,7 @@ class Session:
     """The limits, retries and cache that the cases of one run share."""
 
     class Cache(Protocol):
-        """A store of serialised replies, as `agentv_cache` returns it."""
+        """What `agentv_cache` returns: it has `get(key)`, `put(key, value)` and `close()`."""
 
         def get(self, key: str) -> bytes | None:
             """The reply, unless there is none or it is too old."""

@@ -30,7 +30,10 @@ much again is held."""
 ALWAYS_KEPT = 2
 _ROLES_KEPT = 8
 _ABOUT_THE_REPLY = re.compile(r"(?i)(?:the )?(?:final )?(?:response|reply|answer)\b")
-"""Any other criterion may be about an agent's files or calls, which a plain check cannot see."""
+_ABOUT_DEEDS = re.compile(
+    r"(?i)\b(?:no|not|never|without|avoids?|most|code|files?|calls?|tools?|commands?|runs?)\b|n['’]t"
+)
+"""A ban, too, may cover an agent's files and calls, which a plain check cannot see."""
 
 
 @lru_cache(maxsize=1024)
@@ -235,7 +238,7 @@ class Pools:
             role = _role(share, metric, bool(node.required), alone, optional, bound)
             runs = (pool := self._join(key, node.name, role, test, row.expected_output)).runs
             if has_deeds and not _ABOUT_THE_REPLY.match(text):
-                pool.transformed = True
+                pool.transformed |= not pool.wanted or bool(_ABOUT_DEEDS.search(text))
             reason = line.reason or (node.reason or "" if alone else "")
             variables = _vars_in(text, row.vars)
             if kept := self._room > -KEPT_TEXT * (len(runs) < ALWAYS_KEPT):

@@ -81,7 +81,7 @@ def test_every_call_uses_the_settings(secured, changes):
     ("changes", "words"),
     [
         ({"caPath": None}, "not trusted"),
-        ({"servername": None}, "not trusted"),
+        ({"servername": None}, "for another host"),
         ({"certPath": None, "key": None}, "request failed"),
         ({"minVersion": "TLSv1.3"}, "request failed"),
     ],
