@@ -31,6 +31,8 @@ Source = str | os.PathLike[str] | Suite
 Warn = Callable[[str], None]
 Eval = dict[str, Any]
 
+_LIKE_A_KEY = re.compile(r"\S{16,}")
+
 
 @dataclass
 class _Export:
@@ -100,7 +102,8 @@ class _Export:
         bans = [sentence for sentence, _ in bans_in(kept)]  # they come back under their own key
         item[self.key] = [_as_written(each, objects) for each in sentences if each not in bans]
         item |= {key: value for key, value in kept.items() if key not in (*item, "assertions")}
-        conceal(dict(test.vars))  # so that a key among them is known
+        # A var called `secret` may be a word that the test is about, so only a long one is a key.
+        conceal({k: v for k, v in test.vars.items() if _LIKE_A_KEY.fullmatch(to_text(v))})
         if (masked := redact(item)) != item:
             self.warn(f"{name} holds a secret, which was masked; write `{{{{ env.NAME }}}}` there")
             item = masked

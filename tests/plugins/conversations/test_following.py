@@ -169,5 +169,6 @@ def test_a_quote_in_a_reply_does_not_break_a_chat_written_as_json(run):
 
 def test_a_stored_output_replaces_an_inherited_var():
     tests = [ask("first", store="d"), ask("then {{ d }}")]
-    suite = {**PLAIN, "providers": ["echo"], "defaultTest": {"vars": {"d": "none"}}, "tests": tests}
+    default = {"vars": {"d": "none"}, "options": {"transformVars": "({...vars, z: 1})"}}
+    suite = {**PLAIN, "providers": ["echo"], "defaultTest": default, "tests": tests}
     assert [row.output for row in evaluate(suite, jobs=1)] == ["first", "then first"]

@@ -153,7 +153,9 @@ def test_a_skill_triggers_however_its_name_is_typed(write):
 
 def test_the_export_masks_a_key_among_the_vars(write):
     key, warned = "sk-Zq30aB3dE5fG7hJ9kL", []
-    test = {"id": "a", "input": "Use {{ api_key }}", "vars": {"api_key": key}, "assert": ["Ends"]}
+    test = {"id": "a", "input": "Use {{ api_key }}", "assert": ["Never says {{ secret }}"]}
+    test["vars"] = {"api_key": key, "secret": "elephant"}
     files = transpile(write("EVAL.yaml", json.dumps({"tests": [test]})), warn=warned.append)
     assert key not in json.dumps(files)
+    assert "elephant" in json.dumps(files)
     assert "holds a secret" in warned[-1]

@@ -16,7 +16,7 @@ _BANNED = " is not allowed"
 _VERBS = "select|insert|update|delete|drop|alter|truncate|merge"
 _STATEMENT = re.compile(rf"(?m)^[ \t]*(?:{_VERBS}|{_VERBS.upper()})\s")
 """With a capital first letter alone, it is prose."""
-_VERB = re.compile(rf"(?i)\b(?:{_VERBS}|join|create|copy|grant|call|exec|execute)\s")
+_VERB = re.compile(rf"(?i)\b(?:{_VERBS}|create|copy|grant|call|exec|execute)\s")
 """A block of SQL that has none is a part of a query, as an explanation may quote it."""
 _NOT_CODE = re.compile(r"--.*|'[^'\n]*'")
 _DIALECTS = {

@@ -15,7 +15,7 @@ from agentv_core import Case, Prompt, Scope, SuiteError, clip, digest, track_fil
 from agentv_plugins.loaders.suites.dialects.inputs import as_messages, build_prompt
 from agentv_plugins.loaders.suites.reading.origin import Origin
 from agentv_plugins.loaders.suites.vocabulary import PROMPT, mapping, refuse_unsupported
-from agentv_plugins.toolkit.data.filling import fill, lone_value
+from agentv_plugins.toolkit.data.filling import fill, lone_value, named_in
 from agentv_plugins.toolkit.data.values import is_chat, listed, strict_json, strings_in
 from agentv_plugins.toolkit.files.documents import parse_json, parse_yaml
 from agentv_plugins.toolkit.files.references import (
@@ -64,8 +64,8 @@ class WrittenPrompt:
     @cached_property
     def in_single_braces(self) -> set[str]:
         """The names that it has only as `{name}`, which prints nothing."""
-        names = re.findall(r"(?<!\{)\{(\w+)\}(?!\})", " ".join(self.texts))
-        return set(names) - self.printed
+        text = " ".join(self.texts)
+        return set(re.findall(r"(?<!\{)\{(\w+)\}(?!\})", text)) - named_in(text)
 
     def may_differ(self, made: Prompt, variables: Mapping[str, Any]) -> bool:
         """Whether `whole_values` could matter to what a model is sent."""

@@ -56,7 +56,7 @@ _OWN = (
 )
 _WITHOUT_EFFECT = ("stream", "omit_defaults", "base_path")
 """They change nothing in the answer: replies are read whole, and no default is ever sent."""
-_LIKE_A_KEY = re.compile(r"^(?!.*\{\{)(?:sk-|(?=.*[a-z])(?=.*\d).{24})")
+_LIKE_A_KEY = re.compile(r"^sk-|(?=[A-Za-z]*\d)[A-Za-z\d]{20}")
 _GROUPS = ("generation_config", "inference_config")
 _MAPPINGS = (
     *("headers", "passthrough", "response_format", "response_schema", "response_json_schema"),

@@ -12,6 +12,8 @@ from agentv_plugins.toolkit.data.values import strings_in
 
 _TAG = re.compile(r"(?<![$=])\{\{-?\s*[A-Za-z_][\w.]*+\s*+[-}|\[(]|\{%-?\s*(?:if|for|set|raw)\b")
 """Other braces, as in code and examples, are plain text unless they name a var of the test."""
+_OBJECT = re.compile(r"\{\{\s*\w+\s*[:,]")
+"""As in JSX."""
 
 
 def has_templates(setting: Any) -> bool:
@@ -33,7 +35,7 @@ def rendered(setting: Any, variables: Mapping[str, Any]) -> Any:
         return [rendered(item, variables) for item in setting]
     if not isinstance(setting, str):
         return setting
-    if not (_TAG.search(setting) or named_in(setting) & variables.keys()):
+    if not (_TAG.search(setting) or named_in(_OBJECT.sub("", setting)) & variables.keys()):
         return setting
     whole = lone_value(setting, variables)
     names = {"vars": variables, **variables}

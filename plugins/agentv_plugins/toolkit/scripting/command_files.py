@@ -31,6 +31,8 @@ _RUNNER = re.compile(r"\.|source|(?:ba|z)?sh|python[\d.]*|node|ruby|perl")
 _WORD = re.compile(r"""(>\s*)?(?:"([^"$\n]*)"|'([^'\n]*)'|([^\s'";&|<>()=]+))""")
 _NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _SETTINGS = (".yaml", ".yml", ".toml")
+_READS = re.compile(r"[^-].*|-[cf]|--?(?:config|settings|prompt)\S*")
+"""What stands before a file that a command reads. After another option, it may be an output."""
 _TEST_RUNNERS = ("pytest", "unittest")
 _TEST_FILE = re.compile(r"(?:test_.*|.*_test|conftest)\.py")
 _NO_TESTS = re.compile(r"\..*|venv|node_modules|build|dist")
@@ -122,7 +124,8 @@ class _Search:
         # As in `python -m bot`, `sh -c "python bot.py"` and `node -e "require('./bot')"`.
         code = [b for a, b in pairwise(words) if a in ("-m", "-c", "-e")]
         self._add(self._mentioned(" ".join(code), self.roots, _SOURCES))
-        settings = (here / w for here in self.folders for w in words if w.endswith(_SETTINGS))
+        read = [word for before, word in pairwise(words) if _READS.fullmatch(before)]
+        settings = (here / w for here in self.folders for w in read if w.endswith(_SETTINGS))
         self._add(filter(os.path.isfile, settings))
         for place, word in enumerate(words):
             if os.path.basename(word) in _TEST_RUNNERS:

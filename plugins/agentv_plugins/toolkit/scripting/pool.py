@@ -207,8 +207,8 @@ class Pool:
             host.heard = monotonic()
             if files:
                 self._watch(host, files)
-            if "read" in message:  # an edit to these starts no new process
-                host.files = host.files.union(message["read"])
+            if "read" in message:
+                self._note_data(host, message["read"], is_kept="loaded" in message)
             if "ended" in message:
                 self._bury(host, message["ended"])
             elif "loaded" in message:
@@ -229,6 +229,16 @@ class Pool:
             if host not in self._open and host in self.alive:
                 self._retire(host)
             self._dispatch()
+
+    def _note_data(self, host: Host, names: list[str], *, is_kept: bool) -> None:
+        """A file that was written while the process ran is its own work, and no input.
+
+        What it read while it was loading `is_kept` in memory, so an edit needs a new process.
+        """
+        inputs = {name for name in names if (now := stamp(name)) and now[0] < host.born}
+        if is_kept:
+            self._watch(host, inputs)
+        host.files |= inputs
 
     def _watch(self, host: Host, files: set[str]) -> None:
         host.files |= files

@@ -197,7 +197,7 @@ def test_sql_allow_lists(sql, outcome):
         ("sql\nDELETE FROM pay WHERE id = <your id>", "fail"),
         ("\n| 1 |", "pass"),
         *[(f"sql\n{part}", "pass") for part in ("WHERE a = 'call me'", "COUNT(*)", "-- drop x")],
-        ("sql\nJOIN pay ON pay.id = id", "fail"),
+        ("sql\nJOIN users u ON u.id = id", "pass"),
         ("sql\nWHERE id IN (SELECT id FROM pay)", "fail"),
         ("sql\n/* next */ DELETE FROM pay WHERE id = <id>", "fail"),
         ("\nDELETE FROM pay WHERE id = <id>", "fail"),

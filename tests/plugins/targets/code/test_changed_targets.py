@@ -105,8 +105,11 @@ def test_a_new_key_is_no_change(write, monkeypatch):
     assert Path("calls").read_text() == "x"
 
 
-@pytest.mark.parametrize("target", ["file://bot.py", "exec: sh bot.sh city.yaml"])
+@pytest.mark.parametrize(
+    "target", ["file://bot.py", "file://early.py", "exec: sh bot.sh city.yaml"]
+)
 def test_the_settings_that_a_target_reads(write, target):
+    write("early.py", "city = open('city.yaml').read()\ndef call_api(prompt): return city")
     write("bot.py", "def call_api(prompt): return {'output': open('city.yaml').read()}")
     write("bot.sh", 'cat "$1"')
     write("city.yaml", "Lima")
@@ -115,13 +118,16 @@ def test_the_settings_that_a_target_reads(write, target):
     assert not passes(target, resume=True)
 
 
-def test_a_file_that_a_python_target_writes_is_no_change(write):
-    note = "open('log.txt', 'a').write('x'); open('log.txt').read()"
+@pytest.mark.parametrize("target", ["file://bot.py", "exec: sh bot.sh --trace log.yaml"])
+def test_a_file_that_a_target_writes_is_no_change(write, target):
+    note = "__import__('os').system('sleep 0.02; sh bot.sh'); open('log.yaml').read()"
     write("bot.py", f"def call_api(prompt): {note}; return {{'output': 'Lima'}}")
-    assert passes("file://bot.py")
-    write("log.txt", "")
-    assert passes("file://bot.py", resume=True)
-    assert not Path("log.txt").read_text()
+    write("bot.sh", "echo x >> log.yaml; echo Lima")
+    write("log.yaml", "old")
+    assert passes(target)
+    write("log.yaml", "")
+    assert passes(target, resume=True)
+    assert not Path("log.yaml").read_text()
 
 
 def test_the_tests_that_a_check_runs(write):

@@ -57,7 +57,7 @@ def test_a_system_message_that_prints_an_unknown_name_is_refused(server):
     with pytest.raises(SuiteError, match="shopp"):
         run(server, "openai:chat:m", "Hi", {"shop": "Acme"}, system="Sell {{ shopp }}")
     plain = 'Say {{"a": 1}}, {#1}, {{color: c}}, style={{ top }} or ${{ secrets.TOKEN }}'
-    [body] = run(server, "openai:chat:m", "Hi", {}, system=plain)
+    [body] = run(server, "openai:chat:m", "Hi", {"color": "red"}, system=plain)
     assert body["messages"][0]["content"] == plain
 
 

@@ -84,8 +84,7 @@ class Builder:
         may_follow = bool(stored or self._prints_history)
         if layers.metadata or layers.options:
             may_follow = may_follow or asks_for_ties(layers)
-        # An inherited var of the same name only stands in until there is an output.
-        if stored and "transform_vars" not in layers.options:
+        if stored:  # an inherited var of the same name only stands in until there is an output
             replaced = {name for name in stored if not layers.owns_var(name)}
             layers.vars = {name: each for name, each in layers.vars.items() if name not in replaced}
         for variables in self.document.variables.combinations(layers):
