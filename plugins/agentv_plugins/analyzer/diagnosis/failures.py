@@ -135,8 +135,9 @@ class Failures:
             tally.throws += 1
             if tally.throw is None:
                 tally.throw = exhibit(row, thrown.strip().partition("\nStack Trace")[0])
-                tally.is_at_fault = bool(node.error or _NOT_CODE.search(thrown))
-                tally.hint = _NOT_COMPILED if _NOT_CODE.search(thrown) else tally.hint
+                is_not_code = _NOT_CODE.search(thrown)
+                tally.is_at_fault = bool(node.error or is_not_code)
+                tally.hint = _NOT_COMPILED if is_not_code else tally.hint
         elif tally.passes:
             return
         else:

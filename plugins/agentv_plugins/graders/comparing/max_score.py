@@ -10,6 +10,7 @@ from pydantic import Field, FiniteFloat, field_validator
 from agentv_core import Case, Context, Keys, NoVerdictError, SubScore, SuiteError, reaches, registry
 from agentv_plugins.graders.comparing.contest import Contest, name_of
 from agentv_plugins.toolkit.check_options import Options
+from agentv_plugins.toolkit.display.deciding import score_of
 
 _NOTHING = "needs another check, of some weight, whose scores it can compare"
 
@@ -85,8 +86,7 @@ class MaxScore(Contest):
                         f"reached no verdict on {name_of(ctx)}"
                     )
                 # Scores above 1, such as lengths, would all tie once they were clamped.
-                score = node.value if node.raw_value is None else node.raw_value
-                earned, possible = earned + weight * score, possible + max(weight, 0)
+                earned, possible = earned + weight * score_of(node), possible + max(weight, 0)
         if not possible:
             raise NoVerdictError(f"'{self.kind}' {_NOTHING}")
         return earned if self.value.method == "sum" else earned / possible

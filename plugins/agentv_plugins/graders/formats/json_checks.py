@@ -65,8 +65,10 @@ class IsJson(_Json):
     reads_whole_reply = True
 
     def compute_score(self, ctx: Context) -> bool | SubScore:
+        # The text of a message that calls tools is not its JSON. That of other data is.
+        has_calls = isinstance(ctx.data, dict) and "tool_calls" in ctx.data
         try:
-            data = strict_json(to_text(ctx.value))
+            data = strict_json(to_text(ctx.data) if has_calls else ctx.output)
         except TooDeepError:
             raise NoVerdictError("the output is nested too deeply to check") from None
         except ValueError as error:

@@ -103,6 +103,10 @@ class IsSql(_Sql):
         return self._says("Output is valid SQL")
 
 
+def _has_a_statement(label: str | None, block: str) -> bool:
+    return bool((_VERB if label else _STATEMENT).search(_NOT_CODE.sub("", block)))
+
+
 class ContainsSql(_Sql):
     """A code block in the output, marked as SQL or not marked, passes `is-sql`.
 
@@ -120,8 +124,7 @@ class ContainsSql(_Sql):
         faults = []
         for label, sql in dict.fromkeys(blocks or [("", ctx.output)]):
             faults.append(fault := self._fault(sql))
-            is_statement = (_VERB if label else _STATEMENT).search(_NOT_CODE.sub("", sql))
-            if fault and has_lists and (fault.endswith(_BANNED) or is_statement):
+            if fault and has_lists and (fault.endswith(_BANNED) or _has_a_statement(label, sql)):
                 return unless(fault)
         return None in faults or unless(faults[-1])
 

@@ -79,14 +79,16 @@ def _with_images(message: dict[str, Any]) -> dict[str, Any]:
     """An image var on a line of its own is shown to the model, as Promptfoo does for Gemini."""
     if message.get("role") != "user" or not isinstance(text := message.get("content"), str):
         return message
+    if len(pieces := _IMAGE_LINE.split(text)) == 1:
+        return message
     blocks = [
         {"type": "image_url", "image_url": {"url": piece}}
         if index % 2
         else {"type": "text", "text": piece.strip()}
-        for index, piece in enumerate(_IMAGE_LINE.split(text))
+        for index, piece in enumerate(pieces)
         if piece.strip()
     ]
-    return {**message, "content": blocks} if _IMAGE_LINE.search(text) else message
+    return {**message, "content": blocks}
 
 
 def sendable(text: str) -> str:

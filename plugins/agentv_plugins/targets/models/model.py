@@ -58,7 +58,7 @@ class Model(Target):
         try:
             self.options = read_settings(self.config, self.base_dir, self.warnings.append)
             self._templates = _templates_in(self.options)
-            self._printed = printed_by(self._templates)
+            self._printed = sorted(printed_by(self._templates))
         except SuiteError as error:
             raise error.under("config") from None
         self._plan = self._planned(self.options)
@@ -98,7 +98,7 @@ class Model(Target):
 
     def printed(self, judging: bool) -> Collection[str]:
         # A variable that is not set has a complaint of its own.
-        return () if self.unset else sorted(self._printed)
+        return () if self.unset else self._printed
 
     @property
     def _layers(self) -> access.Layers:

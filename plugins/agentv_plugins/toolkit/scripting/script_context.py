@@ -17,6 +17,7 @@ from agentv_core import (
     Usage,
 )
 from agentv_plugins.toolkit.data.values import first_of, present
+from agentv_plugins.toolkit.display.deciding import score_of
 from agentv_plugins.toolkit.files.copies import input_paths
 
 _UNKEPT = [
@@ -64,7 +65,7 @@ def describe_verdict(node: SubScore) -> dict[str, Any]:
         **node.metadata,
         **present(componentResults=parts or None),
         "pass": node.passed,
-        "score": node.value if node.raw_value is None else node.raw_value,
+        "score": score_of(node),
         "reason": node.error or node.reason or node.description or "",
         "namedScores": SubScore.by_metric(node.children or ()) | (node.named_scores or {}),
         "assertion": {**(node.parameters or {}), "type": kind},

@@ -97,7 +97,7 @@ class Questions:
         for prompt in written:
             if not prompt.printed <= variables.keys():
                 self.usage.lacks(prompt.printed - variables.keys(), prompt.origin, layers.origin)
-            for name in prompt.in_single_braces and prompt.in_single_braces & variables.keys():
+            for name in prompt.in_single_braces & variables.keys():
                 said = f"{{{name}}} is sent as it is; to print the var, write {{{{ {name} }}}}"
                 document.warn(said, prompt.origin)
             try:
